@@ -1,0 +1,1 @@
+"""Paint a 3D asset in the style of a picture."""

@@ -1,0 +1,48 @@
+"""Small array helpers. Shapes are written beside each array, with these letters:
+
+V vertices, F faces, N points, D discs, K clusters, H and W an image's rows and columns.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def f32(values: Any) -> Array:
+    """The form that every compiled loop takes its floats in, so that each is compiled once."""
+    return np.require(values, np.float32, ["C", "W"])
+
+
+def i32(values: Any) -> Array:
+    """The form that every compiled loop takes its indices in."""
+    return np.require(values, np.int32, ["C", "W"])
+
+
+def dot(a: Array, b: Array) -> Array:  # (..., C), (..., C) -> (...)
+    return np.einsum("...c,...c->...", a, b)
+
+
+def length(vectors: Array) -> Array:  # (..., C) -> (...)
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: Array) -> Array:  # (..., C) -> (..., C); zero stays zero
+    return vectors / np.maximum(length(vectors), 1e-30)[..., None]
+
+
+def sum_by(index: Array, values: Array, count: int) -> Array:  # (N,), (N, C) -> (count, C)
+    return np.stack([np.bincount(index, column, count) for column in values.T], axis=1)
+
+
+def distinct_rows(rows: Array) -> tuple[Array, Array]:  # (N, C) -> (M,), (N,)
+    """The first row of each distinct value, and which of those each row equals. Far faster than `np.unique(axis=0)`."""
+    order = np.lexsort(rows.T[::-1])
+    ordered = rows[order]
+    starts = np.ones(len(rows), bool)
+    starts[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    inverse = np.empty(len(rows), np.int32)
+    inverse[order] = np.cumsum(starts) - 1
+    return order[starts], inverse

@@ -1,0 +1,1 @@
+"""Assets as glTF documents: reading, editing and writing them."""

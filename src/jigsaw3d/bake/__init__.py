@@ -1,0 +1,1 @@
+"""From a Paint to the textures of an asset."""

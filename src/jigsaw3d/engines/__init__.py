@@ -1,0 +1,1 @@
+"""Engines: each turns a Surface and a Reference into a Paint."""

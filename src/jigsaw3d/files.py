@@ -1,0 +1,97 @@
+"""Reading inputs, finding the files they name, and writing outputs atomically."""
+
+import os
+import re
+import uuid
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from .errors import Jigsaw3DError
+
+PathLike = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 2**32 - 1
+IMAGE_SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".webp", ".avif", ".ktx2", ".dds", ".tga", ".bmp", ".tif", ".tiff", ".gif", ".psd"}
+)
+_SHARED_FOLDER = re.compile(r"\b(tex|textures?|materials?|maps)\b", re.IGNORECASE)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise Jigsaw3DError(f"{path}: is a folder or a device, not a file")
+        if size == 0:
+            raise Jigsaw3DError(f"{path}: the file is empty")
+        if size > MAX_FILE_BYTES:
+            raise Jigsaw3DError(f"{path}: the file is over the limit of 4 GB")
+        return path.read_bytes()
+    except OSError as error:
+        raise Jigsaw3DError(f"{path}: {error.strerror}") from error
+
+
+def find_side_file(asset: Path, name: str, suffixes: Collection[str]) -> Path | None:
+    """The file that `asset` calls `name`, if it exists, has one of `suffixes` and plausibly belongs with the asset.
+
+    A path saved on another computer rarely holds here, so the bare file name is also tried beside the asset and in
+    the usual texture folders, and letter case is ignored if it must be.
+    """
+    folder = asset.parent.resolve()
+    written = Path(name.replace("\\", "/"))
+    nearby = ("", "textures", f"{asset.stem}.fbm", "../textures")
+    for guess in (written, *(Path(place, written.name) for place in nearby)):
+        try:
+            path = _ignoring_case(folder, guess).resolve()
+            if path.suffix.lower() in suffixes and _belongs(path, folder) and path.is_file():
+                return path
+        except (OSError, ValueError, RuntimeError):  # a name too long, a null byte in it, a loop of links
+            continue
+    return None
+
+
+def _ignoring_case(path: Path, relative: Path) -> Path:
+    for part in relative.parts:
+        if not (path / part).exists() and path.is_dir():
+            part = next((p.name for p in sorted(path.iterdir()) if p.name.casefold() == part.casefold()), part)
+        path = path / part
+    return path
+
+
+def _belongs(path: Path, folder: Path) -> bool:
+    """Inside the asset's folder or its parent, or in a texture folder up to three levels above. Never hidden."""
+    for climbed, root in enumerate([folder, *folder.parents][:4]):
+        if path.is_relative_to(root):
+            parts = path.relative_to(root).parts
+            shared = any(_SHARED_FOLDER.search(part.replace("_", " ")) for part in parts[:-1])
+            return (climbed <= 1 or shared) and not any(part.startswith(".") for part in parts)
+    return False
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    if path.is_dir():
+        raise Jigsaw3DError(f"{path}: is a folder; give a file name")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise Jigsaw3DError(f"{path}: is one of the inputs; choose another name for the output")
+
+
+def write_files(files: Mapping[Path, bytes], inputs: Collection[Path] = ()) -> None:
+    """Write every file under a temporary name, then rename them all: a failure leaves older files as they were."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path in files:
+            check_output(path, inputs)
+        for path, data in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".{uuid.uuid4().hex}.part")
+            with drafts[path].open("xb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise Jigsaw3DError(f"{path}: cannot write: {error.strerror}") from error
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

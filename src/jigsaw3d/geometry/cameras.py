@@ -1,0 +1,49 @@
+"""Orthographic cameras in the working frame: Y up, the front facing +Z, the asset's box centred, its longest side 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, f32
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Looks at the origin. Azimuth 0 is in front, on +Z, and 90 is on +X. `span` is the side of its square view."""
+
+    azimuth_degrees: float
+    elevation_degrees: float
+    span: float = 1.1
+
+    @property
+    def axes(self) -> Array:  # (3, 3)
+        """Rows: image right, image up, and towards the camera."""
+        a, e = np.radians([self.azimuth_degrees, self.elevation_degrees])
+        back = np.array([np.sin(a) * np.cos(e), np.sin(e), np.cos(a) * np.cos(e)])
+        right = np.array([np.cos(a), 0, -np.sin(a)])
+        return np.stack([right, np.cross(back, right), back])
+
+    def matrix(self, size: int) -> Array:  # (3, 4)
+        """Maps a point to (column, row, nearness), all in pixels. Pixel centres are at half-integers."""
+        return f32(np.column_stack([self.axes * [[1], [-1], [1]] * size / self.span, [size / 2, size / 2, 0]]))
+
+    def project(self, points: Array, size: int) -> Array:  # (N, 3) -> (N, 3)
+        matrix = self.matrix(size)
+        return f32(points @ matrix[:, :3].T + matrix[:, 3])
+
+
+SIX_VIEWS = {
+    "front": Camera(0, 0),
+    "right": Camera(90, 0),
+    "back": Camera(180, 0),
+    "left": Camera(270, 0),
+    "top": Camera(180, 89.99),
+    "bottom": Camera(180, -89.99),
+}
+"""The poses, in order, that the published adapter was trained on."""
+
+
+def all_around(count: int, span: float) -> list[Camera]:
+    """Cameras spread evenly over the sphere, on a Fibonacci spiral."""
+    golden_angle = 180 * (3 - np.sqrt(5))
+    return [Camera(k * golden_angle, np.degrees(np.arcsin((2 * k + 1) / count - 1)), span) for k in range(count)]

@@ -1,0 +1,28 @@
+"""The progress callback, and the stopwatch that times the stages it names."""
+
+import time
+from collections.abc import Callable
+
+Progress = Callable[[str, float], None]
+"""Called with the name of the current stage and the share of it that is done, from 0 to 1."""
+
+
+def silent(stage: str, done: float) -> None:
+    """A Progress that shows nothing."""
+
+
+class Stopwatch:
+    """A Progress that adds up the seconds spent under each stage name, and passes every call on."""
+
+    def __init__(self, forward: Progress = silent) -> None:
+        self.seconds: dict[str, float] = {}
+        self.current: tuple[str, float] | None = None
+        self._forward = forward
+        self._since = time.perf_counter()
+
+    def __call__(self, stage: str, done: float) -> None:
+        now = time.perf_counter()
+        if self.current:
+            self.seconds[self.current[0]] = self.seconds.get(self.current[0], 0.0) + now - self._since
+        self.current, self._since = (stage, done), now
+        self._forward(stage, done)

@@ -1,0 +1,1 @@
+"""The picture whose style is wanted."""
