@@ -108,5 +108,5 @@ def _decode_ktx2(data: bytes, name: str) -> Array | None:
         if texture.width * texture.height > MAX_PIXELS:
             raise Jigsaw3DError(f"{name}: {_TOO_LARGE}")
         return np.array(texture.transcode(basisu.Target.RGBA8).data)
-    except basisu.BasisError:
+    except basisu.BasisuError:
         return None
