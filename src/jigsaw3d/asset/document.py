@@ -78,7 +78,7 @@ class Document:
         return rows.astype(np.float32)
 
     def _rows(self, place: Json, dtype: np.dtype[Any], shape: tuple[int, int]) -> Array:
-        stride = self.json["bufferViews"][place["bufferView"]].get("byteStride", dtype.itemsize * shape[1])
+        stride = self.json["bufferViews"][place["bufferView"]].get("byteStride") or dtype.itemsize * shape[1]
         data = self.views[place["bufferView"]]
         return np.ndarray(shape, dtype, data, place.get("byteOffset", 0), (stride, dtype.itemsize)).copy()
 

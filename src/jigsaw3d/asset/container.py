@@ -1,0 +1,157 @@
+"""The .glb and .gltf containers: chunks, buffers and URIs."""
+
+import base64
+import copy
+import functools
+import json
+import re
+import struct
+from collections.abc import Collection
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from ..errors import Jigsaw3DError
+from ..files import IMAGE_SUFFIXES, MAX_FILE_BYTES, find_side_file, read_file
+from ..images import mime_type
+from .checks import check_data, check_structure
+from .compression import DRACO, MESHOPT, decode_draco, decode_meshopt
+from .document import Document, Json
+from .links import dropping_orphans
+
+_BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
+
+
+def read_gltf(path: Path, data: bytes) -> Document:
+    text, blob = _split_glb(memoryview(data)) if data.startswith(b"glTF") else (data, None)
+    try:
+        tree = json.loads(text, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise Jigsaw3DError(f"is not glTF, or is cut short ({error})") from error
+    check_structure(tree)
+    document = Document(tree, sources=[path])
+    if compressed := [name for name in (DRACO, *MESHOPT) if name in tree.get("extensionsUsed", [])]:
+        document.note(f"Geometry that was compressed with {compressed[0]} is saved uncompressed.")
+    _read_views(document, path, blob)
+    _read_images(document, path)
+    decode_draco(document)
+    check_data(document)
+    return document
+
+
+def glb_bytes(document: Document) -> bytes:
+    tree = document.json | {"bufferViews": copy.deepcopy(document.json["bufferViews"])}
+    chunks = _pack(tree, document.views)
+    text = _dump(tree, indent=None)
+    text += b" " * (-len(text) % 4)
+    size = tree["buffers"][0]["byteLength"]
+    if 28 + len(text) + size > MAX_FILE_BYTES:
+        raise Jigsaw3DError("the result is over the 4 GB that a .glb can hold; save it as .gltf")
+    header = struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + size, len(text), b"JSON")
+    return b"".join([header, text, struct.pack("<I4s", size, b"BIN\0"), *chunks])
+
+
+def gltf_files(document: Document, path: Path) -> dict[Path, bytes]:
+    """The .gltf with its buffer and images beside it, named after it."""
+    loose = Document(copy.deepcopy(document.json), list(document.views))
+    files = {}
+    with dropping_orphans(loose):
+        for k, image in enumerate(loose.all("images")):
+            suffix = image["mimeType"].rpartition("/")[2].replace("jpeg", "jpg")
+            name = f"{path.stem}_{k}.{suffix}"
+            files[path.with_name(name)], image["uri"] = loose.image_bytes(k), quote(name)
+            del image["bufferView"]
+    chunks = _pack(loose.json, loose.views)
+    buffer = path.with_suffix(".bin")
+    loose.json["buffers"][0]["uri"] = quote(buffer.name)
+    return files | {buffer: b"".join(chunks), path: _dump(loose.json, indent=1)}
+
+
+def _refuse_constant(name: str) -> None:
+    raise Jigsaw3DError(f"holds a {name}, which is not a valid number")
+
+
+def _split_glb(data: memoryview) -> tuple[bytes, memoryview | None]:
+    if len(data) < 20 or struct.unpack_from("<I", data, 8)[0] > len(data):
+        raise Jigsaw3DError("the file is cut short")
+    version, total = struct.unpack_from("<II", data, 4)
+    if version != 2:
+        raise Jigsaw3DError(f"is GLB version {version}; export it again as glTF 2.0")
+    chunks: dict[bytes, memoryview] = {}
+    at = 12
+    while at + 8 <= total and len(chunks) < 2:
+        size, kind = struct.unpack_from("<I4s", data, at)
+        if at + 8 + size > total or kind in chunks:
+            raise Jigsaw3DError("the file is cut short or damaged")
+        chunks[kind] = data[at + 8 : at + 8 + size]
+        at += 8 + size
+    return bytes(chunks.get(b"JSON", b"")).rstrip(b"\0"), chunks.get(b"BIN\0")
+
+
+def _fetch(document: Document, path: Path, uri: str, suffixes: Collection[str]) -> bytes:
+    if uri.startswith("data:"):
+        try:
+            return base64.b64decode(uri.partition(",")[2])
+        except ValueError as error:
+            raise Jigsaw3DError("an embedded data URI is damaged") from error
+    if re.match(r"(?!file:)[a-z][a-z0-9+.-]+://|//", uri, re.IGNORECASE):
+        raise Jigsaw3DError(f"refers to {uri!r:.100}, and nothing is fetched from the network; save it beside the file")
+    side = find_side_file(path, unquote(uri), suffixes) or find_side_file(path, uri, suffixes)
+    if side is None:
+        what = "a .bin file" if suffixes is _BUFFER_SUFFIXES else "an image"
+        raise Jigsaw3DError(f"needs {unquote(uri)!r:.100}, which is missing or is not {what} near the asset")
+    document.sources.append(side)
+    return read_file(side)
+
+
+def _read_views(document: Document, path: Path, blob: memoryview | None) -> None:
+    buffers = document.json.pop("buffers", [])
+
+    @functools.cache
+    def buffer(index: int) -> memoryview:
+        if "uri" in buffers[index]:
+            return memoryview(_fetch(document, path, buffers[index]["uri"], _BUFFER_SUFFIXES))
+        if blob is None or index > 0:
+            raise Jigsaw3DError(f"buffer {index} has no data")
+        return blob
+
+    for k, view in enumerate(document.all("bufferViews")):
+        extensions = view.get("extensions", {})
+        packed = next((extensions.pop(name) for name in MESHOPT if name in extensions), None)
+        place = packed or view
+        data = buffer(place["buffer"])[place.get("byteOffset", 0) :][: place["byteLength"]]
+        if len(data) < place["byteLength"]:
+            raise Jigsaw3DError(f"buffer {place['buffer']} is cut short: view {k} runs past its end")
+        document.views.append(decode_meshopt(data, packed) if packed else data)
+        if not extensions:
+            view.pop("extensions", None)
+    for name in MESHOPT:
+        document.drop_extension(name)
+
+
+def _read_images(document: Document, path: Path) -> None:
+    for k, image in enumerate(document.all("images")):
+        name = f"image {k}"
+        if "uri" in image:
+            uri = image.pop("uri")
+            name = name if uri.startswith("data:") else unquote(uri)
+            image["bufferView"] = document.add_view(_fetch(document, path, uri, IMAGE_SUFFIXES))
+        elif "bufferView" not in image:
+            raise Jigsaw3DError(f"{name} has no data")
+        image["mimeType"] = mime_type(document.image_bytes(k), name)
+
+
+def _pack(tree: Json, views: list[bytes | memoryview]) -> list[bytes | memoryview]:
+    """Lay the views end to end in one buffer, and record their places in `tree`."""
+    chunks: list[bytes | memoryview] = []
+    offset = 0
+    for view, data in zip(tree["bufferViews"], views, strict=True):
+        view.update(buffer=0, byteOffset=offset, byteLength=len(data))
+        chunks += [data, bytes(-len(data) % 4)]
+        offset += len(data) + -len(data) % 4
+    tree["buffers"] = [{"byteLength": offset}]
+    return chunks
+
+
+def _dump(tree: Json, indent: int | None) -> bytes:
+    tree = {key: value for key, value in tree.items() if value != [] or key == "extras"}
+    return json.dumps(tree, indent=indent, separators=(",", ":")).encode()

@@ -1,0 +1,117 @@
+"""Where one part of a glTF document points at another by index, and dropping what an edit has left unreachable."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import Jigsaw3DError
+from .document import Document, Json
+
+PRIMITIVE = "meshes/#/primitives/#"
+
+_LINKS = {
+    "scenes": ["scene"],
+    "nodes": [
+        "scenes/#/nodes/#",
+        "nodes/#/children/#",
+        "skins/#/joints/#",
+        "skins/#/skeleton",
+        "animations/#/channels/#/target/node",
+    ],
+    "meshes": ["nodes/#/mesh"],
+    "skins": ["nodes/#/skin"],
+    "cameras": ["nodes/#/camera"],
+    "materials": [f"{PRIMITIVE}/material", f"{PRIMITIVE}/extensions/KHR_materials_variants/mappings/#/material"],
+    "images": ["textures/#/source", "textures/#/extensions/*/source"],
+    "samplers": ["textures/#/sampler"],
+    "accessors": [
+        f"{PRIMITIVE}/attributes/*",
+        f"{PRIMITIVE}/indices",
+        f"{PRIMITIVE}/targets/#/*",
+        "skins/#/inverseBindMatrices",
+        "animations/#/samplers/#/input",
+        "animations/#/samplers/#/output",
+        "nodes/#/extensions/EXT_mesh_gpu_instancing/attributes/*",
+    ],
+    "bufferViews": [
+        "accessors/#/bufferView",
+        "accessors/#/sparse/indices/bufferView",
+        "accessors/#/sparse/values/bufferView",
+        "images/#/bufferView",
+        f"{PRIMITIVE}/extensions/KHR_draco_mesh_compression/bufferView",
+    ],
+    "buffers": [
+        "bufferViews/#/buffer",
+        "bufferViews/#/extensions/EXT_meshopt_compression/buffer",
+        "bufferViews/#/extensions/KHR_meshopt_compression/buffer",
+    ],
+}
+KINDS = ("textures", *_LINKS)
+
+_UNDERSTOOD = (
+    *("KHR_materials_", "KHR_texture_", "KHR_mesh_quantization", "KHR_lights_punctual", "KHR_xmp", "KHR_node_"),
+    *("KHR_animation_pointer", "EXT_texture_", "EXT_mesh_gpu_instancing", "MSFT_texture_dds", "MSFT_lod"),
+)
+
+Place = tuple[Any, Any, str]
+"""A container, a key in it, and the path to there."""
+
+
+def walk(value: Any, pattern: str, at: str = "") -> Iterator[Place]:
+    """The places that exist on a path, in which `#` is any item of a list and `*` any member of an object."""
+    step, _, rest = pattern.partition("/")
+    if not isinstance(value, list if step == "#" else dict):
+        raise Jigsaw3DError(f"{at or 'the document'} should be {'a list' if step == '#' else 'an object'}")
+    keys: Any = range(len(value)) if step == "#" else list(value) if step == "*" else [step] * (step in value)
+    for key in keys:
+        if rest:
+            yield from walk(value[key], rest, f"{at}/{key}")
+        else:
+            yield value, key, f"{at}/{key}"
+
+
+def texture_slots(material: Json) -> Iterator[tuple[str, Json]]:
+    """Every texture reference of a material and its extensions, with its key."""
+    for key, value in material.items():
+        if isinstance(value, dict) and key != "extras":
+            if key.endswith("Texture"):
+                yield key, value
+            else:
+                yield from texture_slots(value)
+
+
+def links_to(json: Json, kind: str) -> Iterator[Place]:
+    if kind == "textures":
+        for k, material in enumerate(json.get("materials", [])):
+            for key, slot in texture_slots(material):
+                yield slot, "index", f"/materials/{k}/{key}"
+    for pattern in _LINKS.get(kind, []):
+        yield from walk(json, pattern)
+
+
+@contextmanager
+def dropping_orphans(document: Document) -> Iterator[None]:
+    """Remove the data that was in use before the block and is not after it."""
+    json = document.json
+    before = {kind: _in_use(json, kind) for kind in ("textures", "images", "samplers", "accessors", "bufferViews")}
+    yield
+    if not all(name.startswith(_UNDERSTOOD) for name in json.get("extensionsUsed", [])):
+        return  # an unknown extension may hold indices that we could not renumber
+    for kind, used in before.items():
+        orphans = used - _in_use(json, kind)
+        if not orphans:
+            continue
+        kept = [old for old in range(len(json[kind])) if old not in orphans]
+        renumbered = {old: new for new, old in enumerate(kept)}
+        for holder, key, _ in links_to(json, kind):
+            holder[key] = renumbered[holder[key]]
+        json[kind] = [json[kind][old] for old in kept]
+        if kind == "bufferViews":
+            document.views = [document.views[old] for old in kept]
+    for name in ("EXT_texture_webp", "EXT_texture_avif", "KHR_texture_basisu", "MSFT_texture_dds"):
+        if not any(walk(json, f"textures/#/extensions/{name}")):
+            document.drop_extension(name)
+
+
+def _in_use(json: Json, kind: str) -> set[int]:
+    return {holder[key] for holder, key, _ in links_to(json, kind)}

@@ -1,0 +1,95 @@
+"""Reading materials: their texture slots, and the UVs and pixels that a viewer would use for each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..arrays import Array, f32
+from ..images import decode_texture
+from .document import REPEAT, Document, Json
+from .scene import Primitive
+
+SlotName = Literal["baseColor", "metallicRoughness", "normal", "occlusion", "emissive"]
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    pixels: Array  # (H, W, 4) bytes, as stored
+    wrap: tuple[int, int]
+    nearest: bool = False
+    """Magnified without smoothing, as pixel art and palettes often are."""
+
+
+class Textures:
+    """Decodes each of a document's images once, when it is first needed."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._images: dict[int, Array | None] = {}
+
+    def read(self, slot: Json | None) -> Texture | None:
+        """None if there is no such slot, or if none of its images can be decoded here."""
+        if slot is None:
+            return None
+        texture = self._document.json["textures"][slot["index"]]
+        sampler = self._document.json["samplers"][texture["sampler"]] if "sampler" in texture else {}
+        wrap = (sampler.get("wrapS", REPEAT), sampler.get("wrapT", REPEAT))
+        for holder in (*texture.get("extensions", {}).values(), texture):
+            if "source" in holder and (pixels := self._pixels(holder["source"])) is not None:
+                return Texture(pixels, wrap, sampler.get("magFilter") == 9728)
+        return None
+
+    def _pixels(self, image: int) -> Array | None:
+        if image not in self._images:
+            self._images[image] = decode_texture(self._document.image_bytes(image), f"image {image}")
+        return self._images[image]
+
+
+def pbr(material: Json) -> Json:
+    return material.get("pbrMetallicRoughness", {})
+
+
+def slot_of(material: Json, name: SlotName) -> Json | None:
+    return (pbr(material) if name in ("baseColor", "metallicRoughness") else material).get(f"{name}Texture")
+
+
+def uv_set_holder(slot: Json) -> Json:
+    """The object whose `texCoord` counts: a texture transform may override the slot's."""
+    transform = slot.get("extensions", {}).get("KHR_texture_transform", {})
+    return transform if "texCoord" in transform else slot
+
+
+def slot_uv(primitive: Primitive, slot: Json | None) -> Array:  # (V, 2)
+    """The coordinates at which a slot's texture is read, after its transform. Zero where the set is missing."""
+    slot = slot or {}
+    uv = primitive.attribute(f"TEXCOORD_{uv_set_holder(slot).get('texCoord', 0)}")
+    if uv is None:
+        uv = np.zeros((len(primitive.positions), 2), np.float32)
+    if transform := slot.get("extensions", {}).get("KHR_texture_transform"):
+        cos, sin = np.cos(float(transform.get("rotation", 0))), np.sin(float(transform.get("rotation", 0)))
+        uv = uv * f32(transform.get("scale", [1, 1])) @ [[cos, -sin], [sin, cos]] + f32(transform.get("offset", [0, 0]))
+    return f32(np.clip(np.nan_to_num(uv), -1e6, 1e6))
+
+
+def base_tint(primitive: Primitive) -> Array:  # (V, 4) linear
+    """The base colour factor times the vertex colour."""
+    tint = np.tile(f32(pbr(primitive.material).get("baseColorFactor", [1, 1, 1, 1])), (len(primitive.positions), 1))
+    if (colours := primitive.attribute("COLOR_0")) is not None:
+        tint[:, : colours.shape[1]] *= colours
+    return np.clip(tint, 0, 1)
+
+
+def metalness(material: Json) -> float:
+    """A primitive with no material counts as paintable, though glTF's default is metal."""
+    return pbr(material).get("metallicFactor", 1.0) if material else 0.0
+
+
+def alpha_cutoff(material: Json) -> float:
+    """The alpha below which a material does not hide what is behind it; 0 if it is opaque."""
+    mode = material.get("alphaMode", "OPAQUE")
+    return 0.0 if mode == "OPAQUE" else material.get("alphaCutoff", 0.5) if mode == "MASK" else 0.5
+
+
+def transmission(material: Json) -> float:
+    return material.get("extensions", {}).get("KHR_materials_transmission", {}).get("transmissionFactor", 0.0)

@@ -1,0 +1,54 @@
+"""Loading and saving assets, by their file extension."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import Jigsaw3DError
+from ..files import read_file
+from .container import glb_bytes, gltf_files, read_gltf
+from .document import Document
+from .glossiness import convert_glossiness
+from .importers import SUFFIXES, import_asset
+
+_GLTF = (".glb", ".gltf")
+OUTPUT_SUFFIXES = (*_GLTF, ".obj")
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name in front of errors raised about it."""
+    try:
+        yield
+    except Jigsaw3DError as error:
+        if str(error).startswith(f"{path}: "):
+            raise
+        raise Jigsaw3DError(f"{path}: {error}") from error
+
+
+def load_document(path: Path, *, static: bool = False) -> Document:
+    with naming(path):
+        if path.suffix.lower() in _GLTF:
+            document = read_gltf(path, read_file(path))
+        elif path.suffix.lower() in SUFFIXES:
+            document = import_asset(path, static=static)
+        else:
+            cause = "is not a kind of mesh that can be read" if path.exists() else "No such file or directory"
+            raise Jigsaw3DError(f"{cause} (give one of {', '.join([*_GLTF, *sorted(SUFFIXES)])})")
+        convert_glossiness(document)
+    return document
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise Jigsaw3DError(f"{path}: the output must end in {', '.join(OUTPUT_SUFFIXES)}")
+
+
+def document_files(document: Document, path: Path) -> tuple[dict[Path, bytes], list[str]]:
+    """The files that hold the asset, and what their format cannot hold."""
+    check_suffix(path)
+    if path.suffix.lower() == ".obj":
+        from .obj_export import lost_in_obj, obj_files
+
+        return obj_files(document, path), lost_in_obj(document)
+    return {path: glb_bytes(document)} if path.suffix.lower() == ".glb" else gltf_files(document, path), []
