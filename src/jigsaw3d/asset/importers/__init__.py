@@ -1,0 +1,30 @@
+"""Assets in other formats, as glTF documents."""
+
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import Jigsaw3DError
+from ...files import read_file
+from ..document import Document
+from .builder import Builder
+
+_MODULES = {".obj": "obj", ".ply": "ply", ".stl": "stl"}
+SUFFIXES = frozenset(_MODULES)
+
+
+def import_asset(path: Path, *, static: bool) -> Document:
+    """Read a file whose suffix is in `SUFFIXES`. A rig or an animation is refused, unless `static` lets it go.
+
+    Errors leave out the path, for the caller to put in front.
+    """
+    try:
+        builder = Builder(path, static=static)
+        # Imported here, since each format's library is slow to load.
+        reader = import_module(f".{_MODULES[path.suffix.lower()]}", __name__)
+        with np.errstate(over="ignore", invalid="ignore"):  # the builder refuses what is not finite, in plain words
+            reader.read(read_file(path), builder)
+            return builder.finish()
+    except Jigsaw3DError as error:
+        raise Jigsaw3DError(str(error).removeprefix(f"{path}: ")) from error

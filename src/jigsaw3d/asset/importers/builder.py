@@ -1,0 +1,196 @@
+"""Turns what an importer read into a glTF document's nodes, meshes and materials."""
+
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from ...arrays import Array, f32, length, unit
+from ...errors import Jigsaw3DError
+from ...files import IMAGE_SUFFIXES, find_side_file, read_file
+from ...images import mime_type
+from ...limits import check_faces
+from ..document import Document, Json
+from .materials import Map, Material, MaterialWriter
+from .polygons import Indexed, Polygons, distinct, starts
+from .triangulate import triangulate
+
+_MODES = {1: 0, 2: 1, 3: 4}  # corners in a point, a line and a triangle -> glTF's mode
+
+
+class Builder:
+    def __init__(self, path: Path, *, static: bool) -> None:
+        self.path = path
+        self.document = Document(sources=[path])
+        self.note = self.document.note
+        self._static = static
+        self._materials = MaterialWriter(self.document)
+        self._files: dict[Path, bytes] = {}
+        self._roots: list[int] = []
+        self._faces = 0
+
+    def drop_motion(self, found: Sequence[str]) -> None:
+        """Stop at a rig, blend shapes or animation, unless the user agreed to lose them."""
+        if found and not self._static:
+            raise Jigsaw3DError(
+                f"has {' and '.join(found)}, which cannot be carried over from this format; "
+                "export it as glTF to keep everything, or pass --static to paint it at rest"
+            )
+        if found:
+            self.note(f"dropped {' and '.join(found)}; the asset is at rest")
+
+    def side_file(self, path: Path) -> bytes:
+        if path not in self._files:
+            self._files[path] = read_file(path)
+            self.document.sources.append(path)
+        return self._files[path]
+
+    def image(self, name: str, *, embedded: bytes | None = None, named_by: Path | None = None) -> Map | None:
+        """The texture that the asset, or its side file `named_by`, calls `name`. A note tells if it is of no use."""
+        short = PureWindowsPath(name).name
+        try:
+            if not embedded:
+                owners = filter(None, (named_by, self.path))
+                path = next(filter(None, (find_side_file(owner, name, IMAGE_SUFFIXES) for owner in owners)), None)
+                if path is None:
+                    self.note(f"texture {short} was not found; put it beside the asset to have it read")
+                    return None
+                embedded = self.side_file(path)
+            mime_type(embedded, short)
+        except Jigsaw3DError as error:
+            self.note(f"a texture is left out: {error}")
+            return None
+        return Map(short, embedded)
+
+    def add_node(
+        self, name: str, parent: int | None = None, matrix: Array | None = None, mesh: int | None = None
+    ) -> int:
+        """`matrix` is (4, 4) and acts on column vectors."""
+        node: Json = {"name": name} if mesh is None else {"name": name, "mesh": mesh}
+        index = self.document.add("nodes", node)
+        siblings = self._roots if parent is None else self.document.all("nodes")[parent].setdefault("children", [])
+        siblings.append(index)
+        if matrix is None or np.array_equal(matrix, np.eye(4)):
+            return index
+        if not np.isfinite(f32(matrix)).all():
+            raise Jigsaw3DError(f"the transform of {name} is not a finite number; correct it and export again")
+        matrix = np.vstack([matrix[:3], [0, 0, 0, 1]])
+        axes = unit(matrix[:3, :3].T)
+        if np.abs(axes @ axes.T - np.eye(3)).max() < 1e-5:
+            node["matrix"] = matrix.T.ravel().tolist()
+            return index
+        # A glTF node cannot shear or flatten by matrix, but a scale between two rotations does the same.
+        outer, scale, inner = np.linalg.svd(matrix[:3, :3])
+        matrix[:3, :3], rotation = outer, np.eye(4)
+        rotation[:3, :3] = inner
+        if not np.array_equal(matrix, np.eye(4)):
+            node["matrix"] = matrix.T.ravel().tolist()
+        scaled = self.add_node(f"{name} scale", index)
+        self.document.all("nodes")[scaled]["scale"] = scale.tolist()
+        return self.add_node(f"{name} shape", scaled, rotation, node.pop("mesh", None))
+
+    def add_objects(self, polygons: Polygons, materials: Sequence[Material], names: Sequence[str]) -> None:
+        """A node and a mesh for each object, for formats that have no hierarchy."""
+        for name, mesh in zip(names, self.add_meshes(polygons, materials, names), strict=True):
+            if mesh is not None:
+                self.add_node(name, mesh=mesh)
+
+    def add_meshes(self, polygons: Polygons, materials: Sequence[Material], names: Sequence[str]) -> list[int | None]:
+        """The mesh of each object in `names`, if it has any polygons. Each material is a primitive."""
+        meshes: list[int | None] = [None] * len(names)
+        if not len(polygons.corners):
+            return meshes
+        self._faces += int(np.maximum(polygons.sizes - 2, 0).sum())
+        check_faces(self._faces)
+        _check(polygons)
+        zeros = np.zeros(len(polygons.sizes), np.int32)
+        objects = zeros if polygons.objects is None else polygons.objects
+        slots = zeros if polygons.materials is None else polygons.materials
+        for size in (3, 2, 1):
+            if size == 3:
+                corners, owners = triangulate(polygons)
+            else:
+                owners = np.flatnonzero(polygons.sizes == size)
+                corners = starts(polygons.sizes)[owners, None] + np.arange(size)
+            if not len(owners):
+                continue
+            attributes = _attributes(polygons, corners.ravel())
+            if size == 3:
+                attributes["NORMAL"] = self._normals(polygons, corners, owners)
+            parts = distinct(objects[owners], slots[owners])[1]
+            for rows in np.split(np.argsort(parts, kind="stable"), np.cumsum(np.bincount(parts))[:-1]):
+                place, material = objects[owners[rows[0]]], materials[slots[owners[rows[0]]]]
+                chosen = (rows[:, None] * size + np.arange(size)).ravel()
+                own = {name: Indexed(values, at[chosen]) for name, (values, at) in attributes.items()}
+                mesh = meshes[place]
+                if mesh is None:
+                    mesh = meshes[place] = self.document.add("meshes", {"name": names[place], "primitives": []})
+                self.document.all("meshes")[mesh]["primitives"].append(self._primitive(own, material, _MODES[size]))
+        return meshes
+
+    def finish(self) -> Document:
+        if not any(primitive["mode"] == 4 for primitive in self.document.primitives()):
+            raise Jigsaw3DError("has no triangles to paint; points and curves must be turned into a mesh first")
+        self.document.json["scene"] = self.document.add("scenes", {"name": self.path.stem, "nodes": self._roots})
+        return self.document
+
+    def _normals(self, polygons: Polygons, corners: Array, owners: Array) -> Indexed:
+        """The file's own normals, and ours wherever it has none that are usable."""
+        values, at = np.zeros((0, 3)), np.full(corners.size, -1)
+        if polygons.normals is not None:
+            values, at = polygons.normals.values.astype(np.float64), polygons.normals.at[corners.ravel()]
+            usable = np.isfinite(values).all(axis=1) & (length(values) > 1e-12)
+            values, at = unit(values), np.where(np.append(usable, False)[at], at, -1)
+            if at.min() >= 0:
+                return Indexed(values, at)
+            if not usable.all():
+                self.note("some normals were zero or not numbers, and were worked out from the shape")
+        from .normals import corner_normals  # SciPy is slow to load
+
+        smoothing = np.full(len(owners), -1) if polygons.smoothing is None else polygons.smoothing[owners]
+        ours = corner_normals(polygons.positions, polygons.corners[corners], owners, smoothing)
+        return Indexed(np.vstack([values, ours.values]), np.where(at < 0, ours.at + len(values), at))
+
+    def _primitive(self, attributes: dict[str, Indexed], material: Material, mode: int) -> Json:
+        attributes = {name: attribute for name, attribute in attributes.items() if attribute.at.max() >= 0}
+        vertices, indices = distinct(*(attribute.at for attribute in attributes.values()))
+        accessors, translucent = {}, False
+        for name, (values, at) in attributes.items():
+            rows = f32(values[at[vertices]])
+            rows[at[vertices] < 0] = 1 if name == "COLOR_0" else 0
+            if not np.isfinite(rows).all():
+                raise Jigsaw3DError("has a UV or a colour that is not a finite number; repair it and export it again")
+            if name.startswith("TEXCOORD"):
+                rows[:, 1] = 1 - rows[:, 1]
+            elif name == "COLOR_0":
+                rows = rows.clip(0, 1)
+                translucent = bool((rows[:, 3:] < 1).any())
+                rows = rows if translucent else rows[:, :3]
+            accessors[name] = self.document.add_attribute(rows, bounds=name == "POSITION")
+        uv_sets = sum(name.startswith("TEXCOORD") for name in attributes)
+        return {
+            "attributes": accessors,
+            "indices": self.document.add_indices(indices),
+            "material": self._materials.index(material, uv_sets, translucent=translucent),
+            "mode": mode,
+        }
+
+
+def _attributes(polygons: Polygons, corners: Array) -> dict[str, Indexed]:
+    named = {"POSITION": Indexed(polygons.positions, polygons.corners)}
+    named |= {f"TEXCOORD_{number}": uvs for number, uvs in enumerate(polygons.uvs)}
+    named |= {"COLOR_0": polygons.colours} if polygons.colours else {}
+    return {name: Indexed(values, at[corners]) for name, (values, at) in named.items()}
+
+
+def _check(polygons: Polygons) -> None:
+    if not np.isfinite(f32(polygons.positions)).all():
+        raise Jigsaw3DError("has a vertex position that is not a finite number; repair it and export it again")
+    if polygons.sizes.min() < 0 or polygons.sizes.sum() != len(polygons.corners):
+        raise Jigsaw3DError("the sizes of its faces do not add up to their corners; export it again")
+    lists = [("vertex", 0, Indexed(polygons.positions, polygons.corners))]
+    lists += [("normal", -1, polygons.normals)] if polygons.normals else []
+    lists += [("colour", -1, polygons.colours)] if polygons.colours else []
+    for what, lowest, (values, at) in lists + [("UV", -1, uvs) for uvs in polygons.uvs]:
+        if at.min() < lowest or at.max() >= len(values):
+            raise Jigsaw3DError(f"a face has a {what} index out of range (there are {len(values):,}); export it again")

@@ -1,0 +1,129 @@
+"""The material files of an OBJ, read as Blender reads them: colours are linear and a map replaces its value."""
+
+import math
+import re
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from ...errors import Jigsaw3DError
+from ...files import find_side_file
+from ..document import CLAMP
+from .builder import Builder
+from .materials import Material
+from .text import decode
+
+_ROLES = {
+    "map_kd": "colour",
+    "map_d": "alpha",
+    "map_ke": "emission",
+    "map_ns": "roughness",
+    "map_pr": "roughness",
+    "map_pm": "metal",
+    "bump": "bump",
+    "map_bump": "bump",
+    "norm": "normal",
+    "map_kn": "normal",
+}
+_CHANNELS = {"r": 0, "g": 1, "b": 2, "m": 3}
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_OPTION = re.compile(
+    rf"-(?:([ost]|mm)((?:\s+{_NUMBER}){{1,3}})|(blend[uv]|bm|boost|cc|clamp|imfchan|texres|type)\s+(\S+))\s+"
+)
+
+
+def read_libraries(statements: list[str], wanted: set[str], builder: Builder) -> dict[str, Material]:
+    """The wanted materials, from the files that the `mtllib` statements name."""
+    paths = [path for statement in dict.fromkeys(statements) for path in _find(statement, builder)]
+    if wanted and not paths:  # the pair of files was renamed, or the statement is missing
+        paths = list(filter(None, [find_side_file(builder.path, f"{builder.path.stem}.mtl", {".mtl"})]))
+    materials = {}
+    for path in dict.fromkeys(paths):
+        try:
+            text = decode(builder.side_file(path))
+        except Jigsaw3DError as error:
+            builder.note(f"a material file is left out: {error}")
+            continue
+        for name, entries in _definitions(text).items():
+            if name in wanted and name not in materials:
+                materials[name] = _material(name, entries, path, builder, by_blender=text.startswith("# Blender"))
+    if missing := sorted(wanted - set(materials)):
+        listed = ", ".join(missing[:5]) + (" and others" if len(missing) > 5 else "")
+        builder.note(f"no material file defines {listed}; plain white stands in")
+    return materials
+
+
+def _find(statement: str, builder: Builder) -> list[Path]:
+    """A statement names one file that may have spaces in its name, or several files."""
+    if whole := find_side_file(builder.path, statement.strip('"'), {".mtl"}):
+        return [whole]
+    names = [name.strip('"').replace("\\ ", " ") for name in re.split(r'(?i)(?<=\.mtl)"?\s+', statement) if name]
+    found = {name: find_side_file(builder.path, name, {".mtl"}) for name in names}
+    for name in (name for name, path in found.items() if path is None):
+        builder.note(f"material file {PureWindowsPath(name).name} was not found")
+    return list(filter(None, found.values()))
+
+
+def _definitions(text: str) -> dict[str, dict[str, str]]:
+    """For each material, what follows each keyword."""
+    definitions: dict[str, dict[str, str]] = {}
+    entries: dict[str, str] = {}
+    text = "\n".join(line.strip() for line in text.replace("\t", " ").splitlines() if not line.lstrip().startswith("#"))
+    for line in text.replace("\\\n", " ").splitlines():
+        keyword, _, rest = line.partition(" ")
+        if keyword.lower() == "newmtl":
+            entries = definitions.setdefault(rest.strip(), {})
+        elif rest:
+            entries[keyword.lower()] = rest.strip()
+    return definitions
+
+
+def _material(name: str, entries: dict[str, str], path: Path, builder: Builder, *, by_blender: bool) -> Material:
+    def values(keyword: str, *defaults: float) -> list[float]:
+        if keyword not in entries:
+            return list(defaults)
+        words = entries[keyword].partition("#")[0].removeprefix("-halo").split()
+        if not words or not all(re.fullmatch(_NUMBER, word) for word in words):
+            builder.note(f"material {name}: {keyword} {entries[keyword]!r} is not understood and is left out")
+            return list(defaults)
+        return ([float(word) for word in words] * 3)[: len(defaults)]
+
+    def fraction(keyword: str, default: float = 0) -> float:
+        return min(max(values(keyword, default)[0], 0), 1)
+
+    material = Material(name, values("kd", 1, 1, 1), emission=values("ke", 0, 0, 0), metal=fraction("pm"))
+    material.alpha = fraction("d", 1 - fraction("tr"))
+    material.roughness = fraction("pr", 1 - math.sqrt(max(values("ns", 160)[0], 0) / 1000))
+    if fraction("pc"):
+        coat = {"clearcoatFactor": fraction("pc"), "clearcoatRoughnessFactor": fraction("pcr")}
+        material.extensions["KHR_materials_clearcoat"] = coat
+    if fraction("ps"):
+        sheen = {"sheenColorFactor": [fraction("ps")] * 3, "sheenRoughnessFactor": 0.5}
+        material.extensions["KHR_materials_sheen"] = sheen
+
+    # To other programs a reflection map is the surroundings, but Blender keeps metalness there.
+    roles = {"map_refl": "metal", "refl": "metal", **_ROLES} if by_blender else _ROLES
+    for keyword, role in roles.items():
+        if keyword in entries:
+            _add_map(material, role, entries[keyword], path, builder)
+    for keyword in entries:
+        if keyword.startswith(("map_", "disp", "decal", "refl")) and keyword not in roles:
+            builder.note(f"{keyword} textures have no place in a PBR material and are left out")
+    return material
+
+
+def _add_map(material: Material, role: str, statement: str, path: Path, builder: Builder) -> None:
+    options: dict[str, str] = {}
+    while option := _OPTION.match(statement):
+        options[option[1] or option[3]], statement = option[2] or option[4], statement[option.end() :]
+    image = builder.image(re.sub(r"(\.\w+)\s+#.*", r"\1", statement).strip('"'), named_by=path)
+    if image is None:
+        return
+
+    def pair(option: str, default: float) -> tuple[float, float]:
+        first, second, *_ = [*map(float, re.findall(_NUMBER, options.get(option, ""))), default, default]
+        return first, second
+
+    image = replace(image, scale=pair("s", 1), offset=pair("o", 0), channel=_CHANNELS.get(options.get("imfchan", "")))
+    material.set_map(role, replace(image, wrap=(CLAMP, CLAMP)) if options.get("clamp") == "on" else image)
+    if "bm" in options:
+        material.normal_scale = pair("bm", 1)[0]

@@ -1,0 +1,157 @@
+"""Wavefront OBJ.
+
+trimesh is not used here. It fans concave polygons, regroups faces by material and by number of corners, merges or
+renames objects that have several materials, and ignores smoothing groups, points and lines.
+"""
+
+import re
+
+import numpy as np
+
+from ...arrays import Array
+from ...colour import to_linear
+from ...errors import Jigsaw3DError
+from ...limits import check_faces
+from .builder import Builder
+from .materials import Material
+from .mtl import read_libraries
+from .polygons import Indexed, Polygons, ranks, starts
+from .text import decode, numbers
+
+_SPACE, _NEWLINE = b" \n"
+
+
+class _Lines:
+    """A file's lines, picked out by keyword without a loop over them."""
+
+    def __init__(self, data: bytes) -> None:
+        text = decode(data).encode().replace(b"\r\n", b"\n").translate(bytes.maketrans(b"\r\t\x1a", b"\n  "))
+        text = re.sub(rb"\n +", b"\n", b"\n" + text + b"\n")
+        text = re.sub(rb"\\ *\n", b" ", re.sub(rb"\n#.*", b"", text))
+        self.text = text + b"\n"
+        self._bytes = np.frombuffer(self.text + b"\n" * 8, np.uint8)
+        ends = np.flatnonzero(self._bytes[: len(self.text)] == _NEWLINE) + 1
+        self._sizes = np.diff(ends, prepend=0)
+        self._starts = ends - self._sizes
+        self._initials = self._bytes[self._starts]
+
+    def find(self, keyword: str) -> Array:  # (N,) line numbers
+        lines = np.flatnonzero(self._initials == ord(keyword[0]))
+        for place, letter in enumerate(keyword[1:], 1):
+            lines = lines[self._bytes[self._starts[lines] + place] == ord(letter)]
+        return lines[self._bytes[self._starts[lines] + len(keyword)] <= _SPACE]
+
+    def words(self, keyword: str) -> dict[int, str]:
+        """What follows the keyword, by line number."""
+        spans = ((line, self._starts[line], self._sizes[line]) for line in self.find(keyword).tolist())
+        return {line: decode(self.text[at + len(keyword) : at + size]).strip() for line, at, size in spans}
+
+    def block(self, lines: Array, keyword_size: int) -> bytes:
+        """These lines, less their keywords and comments."""
+        chosen = np.zeros(len(self._sizes), bool)
+        chosen[lines] = True
+        block = self._bytes[: len(self.text)][np.repeat(chosen, self._sizes)]
+        block[starts(self._sizes[lines])[:, None] + np.arange(keyword_size)] = _SPACE
+        return re.sub(rb"#.*", b"", block.tobytes())
+
+
+def read(data: bytes, builder: Builder) -> None:
+    if b"\0" in data[:1024]:
+        raise Jigsaw3DError("is not OBJ text; if it is an OBJ file saved as UTF-16, save it as UTF-8")
+    check_faces(data.count(b"\nf "))
+    lines = _Lines(data)
+    places, sizes, indices = _elements(lines)
+    if not len(places):
+        raise Jigsaw3DError("has no triangles (no line starts with 'f'); check that it is a whole OBJ mesh")
+    if len(lines.find("surf")) or len(lines.find("curv")):
+        builder.note("free-form curves and surfaces are left out; export them as polygons")
+
+    def indexed(keyword: str, column: int, least: int, most: int) -> Indexed:
+        found, written = lines.find(keyword), indices[:, column]
+        at = written - 1
+        if (written < 0).any():  # counted back from the element's own line
+            back = np.repeat(np.searchsorted(found, places), sizes) + written
+            at = np.where(written < 0, np.where(back < 0, -2, back), at)
+        return Indexed(_table(lines.block(found, len(keyword)), keyword, least, most), at)
+
+    vertices, uvs, normals = indexed("v", 0, 3, 6), indexed("vt", 1, 1, 2), indexed("vn", 2, 3, 3)
+    polygons = Polygons(vertices.values[:, :3], vertices.at, sizes)
+    # Some exporters write indices for lists that they leave out altogether.
+    polygons.uvs = [Indexed(np.where(np.isneginf(uvs.values), 0, uvs.values), uvs.at)] if len(uvs.values) else []
+    polygons.normals = normals if len(normals.values) else None
+    polygons.colours = _colours(vertices)
+
+    groups, polygons.smoothing = _in_force(lines.words("s"), places, "")
+    group_numbers = [-1 if name == "" else 0 if name in ("off", "0") else k + 1 for k, name in enumerate(groups)]
+    polygons.smoothing = np.array(group_numbers)[polygons.smoothing]
+    names, polygons.objects = _in_force(_object_names(lines, builder.path.stem), places, builder.path.stem)
+    used, polygons.materials = _in_force(lines.words("usemtl"), places, "")
+    library = read_libraries(list(lines.words("mtllib").values()), set(used) - {""}, builder)
+    builder.add_objects(polygons, [library.get(name) or Material(name or "default") for name in used], names)
+
+
+def _words(block: bytes) -> tuple[Array, Array]:
+    """Where each word starts, and how many are on each line. Every line starts with a blank."""
+    characters = np.frombuffer(block, np.uint8)
+    blank = characters <= _SPACE
+    places = np.flatnonzero(blank[:-1] & ~blank[1:]) + 1
+    return places, np.diff(np.searchsorted(places, np.flatnonzero(characters == _NEWLINE)), prepend=0)
+
+
+def _table(block: bytes, keyword: str, least: int, most: int) -> Array:  # (N, most), -inf where a line is shorter
+    values, counts = numbers(block), _words(block)[1]
+    if (counts < least).any() or len(values) != counts.sum():
+        raise Jigsaw3DError(f"a '{keyword}' line lacks some of its numbers; the file may be cut short, so get it again")
+    table = np.full((len(counts), most), -np.inf)
+    for column in range(most):
+        table[counts > column, column] = values[starts(counts)[counts > column] + column]
+    return table
+
+
+def _elements(lines: _Lines) -> tuple[Array, Array, Array]:  # (P,) lines, (P,) sizes, (C, 3) indices or 0
+    """The faces, then each segment of each line, then each point."""
+    found = []
+    for keyword in "flp":
+        places = lines.find(keyword)
+        block = lines.block(places, 1).replace(b"//", b"/0/").replace(b"/ ", b" ").replace(b"/\n", b"\n")
+        words, sizes = _words(block)
+        slashes = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("/"))
+        widths = np.diff(np.searchsorted(slashes, words), append=len(slashes)) + 1
+        values = numbers(block.replace(b"/", b" "), np.int64)
+        if len(values) != widths.sum() or (widths > 3).any() or (keyword == "f" and (sizes[-1:] < 3).any()):
+            raise Jigsaw3DError(f"an '{keyword}' line is incomplete; the file may be cut short, so get it again")
+        indices = np.zeros((len(words), 3), np.int64)
+        indices[np.arange(3) < widths[:, None]] = values
+        if keyword != "f":
+            size = 2 if keyword == "l" else 1
+            firsts = np.flatnonzero(ranks(sizes) + size <= np.repeat(sizes, sizes))
+            places, sizes = np.repeat(places, sizes)[firsts], np.full(len(firsts), size)
+            indices = indices[(firsts[:, None] + np.arange(size)).ravel()]
+        found.append((places, sizes, indices))
+    places, sizes, indices = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    return places, sizes, indices
+
+
+def _colours(vertices: Indexed) -> Indexed | None:
+    coloured = ~np.isneginf(vertices.values[:, 5])
+    if not coloured.any():
+        return None
+    colours = np.where(coloured[:, None], vertices.values[:, 3:], 0)
+    colours /= 255 if colours.max() > 2 else 1  # some scanners write bytes
+    return Indexed(to_linear(colours), np.where(coloured.take(vertices.at, mode="clip"), vertices.at, -1))
+
+
+def _object_names(lines: _Lines, default: str) -> dict[int, str]:
+    """The name from each `o` or `g` line on. A group inside an object is called "object/group"."""
+    objects, names, current = lines.words("o"), {}, ""
+    for line, name in sorted((objects | lines.words("g")).items()):
+        current = name if line in objects else current
+        names[line] = "/".join(filter(None, dict.fromkeys([current, name]))) or default
+    return names
+
+
+def _in_force(statements: dict[int, str], places: Array, default: str) -> tuple[list[str], Array]:
+    """The distinct values of a statement, and which of them holds at each of these lines."""
+    values: dict[str, int] = {}
+    chosen = [values.setdefault(value, len(values)) for value in (default, *statements.values())]
+    return list(values), np.array(chosen)[np.searchsorted(list(statements), places)]
