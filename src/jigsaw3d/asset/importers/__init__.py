@@ -10,7 +10,8 @@ from ...files import read_file
 from ..document import Document
 from .builder import Builder
 
-_MODULES = {".obj": "obj", ".ply": "ply", ".stl": "stl"}
+_NATIVE = {".fbx": "fbx", ".usd": "usd", ".usda": "usd", ".usdc": "usd", ".usdz": "usd"}
+_MODULES = {".obj": "obj", ".ply": "ply", ".stl": "stl", **_NATIVE}
 SUFFIXES = frozenset(_MODULES)
 
 
@@ -19,6 +20,15 @@ def import_asset(path: Path, *, static: bool) -> Document:
 
     Errors leave out the path, for the caller to put in front.
     """
+    if path.suffix.lower() in _NATIVE:
+        from .isolation import import_in_child
+
+        return import_in_child(path, static=static)
+    return import_here(path, static=static)
+
+
+def import_here(path: Path, *, static: bool) -> Document:
+    """`import_asset`, always in this process."""
     try:
         builder = Builder(path, static=static)
         # Imported here, since each format's library is slow to load.

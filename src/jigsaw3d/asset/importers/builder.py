@@ -1,6 +1,7 @@
 """Turns what an importer read into a glTF document's nodes, meshes and materials."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -15,6 +16,7 @@ from .materials import Map, Material, MaterialWriter
 from .polygons import Indexed, Polygons, distinct, starts
 from .triangulate import triangulate
 
+_MAX_NODES = 1_000_000
 _MODES = {1: 0, 2: 1, 3: 4}  # corners in a point, a line and a triangle -> glTF's mode
 
 
@@ -29,15 +31,16 @@ class Builder:
         self._roots: list[int] = []
         self._faces = 0
 
-    def drop_motion(self, found: Sequence[str]) -> None:
-        """Stop at a rig, blend shapes or animation, unless the user agreed to lose them."""
+    def drop_motion(self, *, rig: bool, blend_shapes: bool, animation: bool) -> None:
+        """Stop at any of these, unless the user agreed to lose them."""
+        found = " and ".join(compress(("a rig", "blend shapes", "animation"), (rig, blend_shapes, animation)))
         if found and not self._static:
             raise Jigsaw3DError(
-                f"has {' and '.join(found)}, which cannot be carried over from this format; "
+                f"has {found}, which cannot be carried over from this format; "
                 "export it as glTF to keep everything, or pass --static to paint it at rest"
             )
         if found:
-            self.note(f"dropped {' and '.join(found)}; the asset is at rest")
+            self.note(f"dropped {found}; the asset is at rest")
 
     def side_file(self, path: Path) -> bytes:
         if path not in self._files:
@@ -68,6 +71,8 @@ class Builder:
         """`matrix` is (4, 4) and acts on column vectors."""
         node: Json = {"name": name} if mesh is None else {"name": name, "mesh": mesh}
         index = self.document.add("nodes", node)
+        if index >= _MAX_NODES:
+            raise Jigsaw3DError(f"has over {_MAX_NODES:,} objects and instances; split it")
         siblings = self._roots if parent is None else self.document.all("nodes")[parent].setdefault("children", [])
         siblings.append(index)
         if matrix is None or np.array_equal(matrix, np.eye(4)):
@@ -89,15 +94,25 @@ class Builder:
         self.document.all("nodes")[scaled]["scale"] = scale.tolist()
         return self.add_node(f"{name} shape", scaled, rotation, node.pop("mesh", None))
 
+    def copy_children(self, source: int, target: int) -> None:
+        """Show everything under one node under another too."""
+        nodes = self.document.all("nodes")
+        for child in nodes[source].get("children", []):
+            copy = self.add_node(nodes[child]["name"], target)
+            nodes[copy] |= {key: value for key, value in nodes[child].items() if key != "children"}
+            self.copy_children(child, copy)
+
     def add_objects(self, polygons: Polygons, materials: Sequence[Material], names: Sequence[str]) -> None:
         """A node and a mesh for each object, for formats that have no hierarchy."""
         for name, mesh in zip(names, self.add_meshes(polygons, materials, names), strict=True):
             if mesh is not None:
                 self.add_node(name, mesh=mesh)
 
-    def add_meshes(self, polygons: Polygons, materials: Sequence[Material], names: Sequence[str]) -> list[int | None]:
-        """The mesh of each object in `names`, if it has any polygons. Each material is a primitive."""
-        meshes: list[int | None] = [None] * len(names)
+    def add_meshes(
+        self, polygons: Polygons, materials: Sequence[Material], names: Sequence[str], into: int | None = None
+    ) -> list[int | None]:
+        """The mesh of each object in `names`, if it has any polygons, or else `into`. Each material is a primitive."""
+        meshes = [into] * len(names)
         if not len(polygons.corners):
             return meshes
         self._faces += int(np.maximum(polygons.sizes - 2, 0).sum())
@@ -186,8 +201,6 @@ def _attributes(polygons: Polygons, corners: Array) -> dict[str, Indexed]:
 def _check(polygons: Polygons) -> None:
     if not np.isfinite(f32(polygons.positions)).all():
         raise Jigsaw3DError("has a vertex position that is not a finite number; repair it and export it again")
-    if polygons.sizes.min() < 0 or polygons.sizes.sum() != len(polygons.corners):
-        raise Jigsaw3DError("the sizes of its faces do not add up to their corners; export it again")
     lists = [("vertex", 0, Indexed(polygons.positions, polygons.corners))]
     lists += [("normal", -1, polygons.normals)] if polygons.normals else []
     lists += [("colour", -1, polygons.colours)] if polygons.colours else []

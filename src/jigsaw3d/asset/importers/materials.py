@@ -56,6 +56,11 @@ class Material:
         elif role in ("alpha", "roughness", "metal"):
             setattr(self, role, 1)
 
+    def set_clear_coat(self, strength: float, roughness: float) -> None:
+        if strength > 0:
+            coat = {"clearcoatFactor": min(strength, 1), "clearcoatRoughnessFactor": max(0, min(roughness, 1))}
+            self.extensions["KHR_materials_clearcoat"] = coat
+
 
 class MaterialWriter:
     """Adds materials to a document, storing each material and each image once."""
@@ -166,5 +171,6 @@ def _pack(first: Array | None, second: Array | None, widths: tuple[int, int]) ->
     for part, channels in zip((first, second), np.split(result, [widths[0]], axis=2), strict=True):
         if part is not None:
             image = Image.fromarray(part[..., 0] if part.shape[2] == 1 else part)
-            channels[:] = np.atleast_3d(image.resize((width, height), Image.Resampling.BILINEAR))
+            resized = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
+            channels[:] = resized.reshape(height, width, -1)
     return result

@@ -91,11 +91,11 @@ def _material(name: str, entries: dict[str, str], path: Path, builder: Builder, 
         return min(max(values(keyword, default)[0], 0), 1)
 
     material = Material(name, values("kd", 1, 1, 1), emission=values("ke", 0, 0, 0), metal=fraction("pm"))
+    if by_blender and "pm" not in entries and entries.get("illum") in ("3", "6"):  # its way to say metal without Pm
+        material.metal = fraction("ka")
     material.alpha = fraction("d", 1 - fraction("tr"))
     material.roughness = fraction("pr", 1 - math.sqrt(max(values("ns", 160)[0], 0) / 1000))
-    if fraction("pc"):
-        coat = {"clearcoatFactor": fraction("pc"), "clearcoatRoughnessFactor": fraction("pcr")}
-        material.extensions["KHR_materials_clearcoat"] = coat
+    material.set_clear_coat(fraction("pc"), fraction("pcr"))
     if fraction("ps"):
         sheen = {"sheenColorFactor": [fraction("ps")] * 3, "sheenRoughnessFactor": 0.5}
         material.extensions["KHR_materials_sheen"] = sheen

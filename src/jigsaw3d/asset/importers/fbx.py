@@ -1,0 +1,110 @@
+"""FBX, through assimp."""
+
+import re
+from typing import Any
+
+import assimp_py
+import numpy as np
+
+from ...arrays import Array
+from ...colour import to_linear
+from ...errors import Jigsaw3DError
+from ...limits import check_faces
+from .builder import Builder
+from .fbx_materials import FbxMaterials
+from .fbx_records import Record, read_records
+from .materials import Material
+from .polygons import Indexed, Polygons, merged
+
+_PIVOT = "_$AssimpFbx$_"
+"""In the names of the nodes that assimp makes up for each step of a node's transform."""
+
+
+def read(data: bytes, builder: Builder) -> None:
+    root = read_records(data)
+    _survey(root, builder)
+    scene = _load(builder)
+    converter = FbxMaterials(root, builder)
+    materials = [converter.convert(found) for found in scene.materials]
+    meshes: dict[tuple[int, ...], int | None] = {}
+
+    def add(node: Any, parent: int, above: Array) -> None:
+        matrix = above @ np.array(node.transformation)
+        if _PIVOT not in node.name or node.mesh_indices:
+            if (key := tuple(node.mesh_indices)) not in meshes:
+                meshes[key] = _add_mesh([scene.meshes[k] for k in key], materials, builder)
+            parent, matrix = builder.add_node(node.name, parent, matrix, meshes[key]), np.eye(4)
+        for child in node.children:
+            add(child, parent, matrix)
+
+    # assimp turns the root to Y up. Only some versions scale it too, so its scale is set here.
+    top: Any = scene.root_node
+    to_gltf = np.array(top.transformation)
+    centimetres = root.first("GlobalSettings").properties().get("UnitScaleFactor", [1])[0] or 1
+    to_gltf[:3, :3] = np.sign(to_gltf[:3, :3]) * centimetres / 100
+    parent = builder.add_node(builder.path.stem, matrix=to_gltf)
+    for child in top.children:
+        add(child, parent, np.eye(4))
+
+
+def _survey(root: Record, builder: Builder) -> None:
+    """Refuse or note what assimp would pass over in silence, or take long to find."""
+    version = root.first("FBXHeaderExtension").first("FBXVersion").values
+    if any(isinstance(number, int | float) and number < 7100 for number in version):
+        raise Jigsaw3DError("is in an FBX version from before 2011; export it again as a newer FBX or as glTF")
+    objects = root.first("Objects")
+    lists = [geometry.first("PolygonVertexIndex").array() for geometry in objects.all("Geometry")]
+    check_faces(sum(len(corners) - 2 * int((corners < 0).sum()) for corners in lists))  # negative ends a polygon
+
+    kinds = {(record.name, record.text(2)) for record in objects.children}
+    curves = (curve.first("KeyValueFloat").array() for curve in objects.all("AnimationCurve"))
+    moves = any(not np.allclose(keys, keys[:1], atol=1e-5) for keys in curves)
+    builder.drop_motion(
+        rig=bool(kinds & {("Deformer", "Skin"), ("Model", "LimbNode")}),
+        blend_shapes=("Deformer", "BlendShape") in kinds,
+        animation=moves or ("Deformer", "VertexCacheDeformer") in kinds,
+    )
+    if kinds & {("Model", "Camera"), ("Model", "Light")}:
+        builder.note("cameras and lights are left out")
+    if any(name == "Geometry" and kind not in ("Mesh", "Shape") for name, kind in kinds):
+        builder.note("NURBS curves and surfaces are left out; export them as polygons")
+    if not any(map(len, lists)):
+        raise Jigsaw3DError("has no triangles to paint; export it again with its meshes")
+
+
+def _load(builder: Builder) -> Any:
+    try:
+        return assimp_py.import_file(str(builder.path), assimp_py.Process_Triangulate)
+    except (RuntimeError, ValueError) as error:
+        if "triangulated" in str(error):
+            raise Jigsaw3DError(
+                "has loose edges or lines, which cannot be read from FBX; delete them, or export it as glTF"
+            ) from error
+        cause = re.sub(r"\s+", " ", str(error).replace(str(builder.path), "").split("': ")[-1]).strip()
+        raise Jigsaw3DError(f"the FBX data cannot be read ({cause[:120]}); export it again") from error
+
+
+def _add_mesh(parts: list[Any], materials: list[Material], builder: Builder) -> int | None:
+    """assimp makes a mesh of each material's faces; they become the primitives of one."""
+    mesh = None
+    for part in parts:
+        polygons, material = _polygons(part), materials[part.material_index]
+        [mesh] = builder.add_meshes(polygons, [material], [part.name], into=mesh)
+    return mesh
+
+
+def _polygons(part: Any) -> Polygons:
+    corners = np.asarray(part.indices)
+
+    def at_corners(values: memoryview) -> Indexed:
+        rows = merged(np.asarray(values).reshape(part.num_vertices, -1))
+        return Indexed(rows.values, rows.at[corners])
+
+    polygons = Polygons(*at_corners(part.vertices), np.full(len(corners) // 3, 3))
+    polygons.normals = at_corners(part.normals) if part.normals else None
+    polygons.uvs = [Indexed(values[:, :2], at) for values, at in map(at_corners, part.texcoords or [])]
+    if part.colors:
+        polygons.colours = at_corners(part.colors[0])
+        polygons.colours.values[:, :3] = to_linear(polygons.colours.values[:, :3])
+        polygons.colours.values[:, 3] = 1  # games keep masks there; no viewer shows it as opacity
+    return polygons
