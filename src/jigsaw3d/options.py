@@ -34,12 +34,13 @@ class Options:
     prompt: str = _diffusion("high quality", "text that guides the views")
     steps: int | None = _diffusion(None, "denoising steps (default: set by the model and --quality)", (1, 1000))
     guidance: float = _diffusion(3.0, "classifier-free guidance scale", (0, 30))
-    sampler: Literal["euler", "ddpm"] | None = _diffusion(None, "(default: the model's own)")
+    sampler: Literal["euler", "ddpm", "dpm"] | None = _diffusion(None, "(default: set by the model and --quality)")
     quality: Literal["full", "fast"] = _diffusion("full", "fast trades exactness for fewer, cheaper steps")
     jigsaw: bool = _diffusion(True, "shuffle the picture's patches before the model sees it")
     patch_size: int | None = _diffusion(None, "side of a patch in pixels (default: a quarter of a view)", (1, 4096))
     device: str | None = _diffusion(None, "cuda, cuda:N, mps or cpu (default: the best there is)")
     offload: bool | None = _diffusion(None, "keep idle weights off the GPU (default: when it has too little memory)")
+    compile: bool | None = _diffusion(None, "compile the model: a slow start, faster steps (default: on CUDA)")
 
     def __post_init__(self) -> None:
         for option in fields(self):

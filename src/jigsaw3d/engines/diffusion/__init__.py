@@ -1,0 +1,24 @@
+"""What the diffusion engines share. This module imports without torch; those beside it need the `diffusion` extra.
+
+Tensor shapes use these letters: B images, G prompts, N and T image and text tokens, C channels,
+S the side of a view in pixels, and h and w the rows and columns of its latents.
+"""
+
+from importlib.util import find_spec
+
+from ...errors import Jigsaw3DError
+
+_EXTRA = ("torch", "diffusers", "transformers", "accelerate", "safetensors", "huggingface_hub", "psutil")
+
+
+def require_extra(engine: str) -> None:
+    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+        raise Jigsaw3DError(
+            f"the {engine} engine needs {', '.join(missing)}: run pip install 'jigsaw3d[diffusion]', "
+            "or use --engine surface"
+        )
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut to fit inside one of ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200]

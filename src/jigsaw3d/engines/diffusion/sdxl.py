@@ -1,0 +1,176 @@
+"""Finding and strictly loading the parts of a base model in SDXL's diffusers layout."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import diffusers
+import torch
+import transformers
+from diffusers import AutoencoderKL, UNet2DConditionModel
+from transformers import CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer
+
+from ...arrays import Array
+from ...errors import Jigsaw3DError
+from . import first_line
+from .autoencoder import Autoencoder
+from .hardware import Hardware, is_out_of_memory
+from .prompts import PromptEncoder
+from .schedule import noise_levels
+from .sources import PICKLES, Files, locate
+
+_SCHEDULER = "scheduler/scheduler_config.json"
+_TOKENIZER_FILES = ("tokenizer_config.json", "special_tokens_map.json", "tokenizer.json", "vocab.json", "merges.txt")
+_SDXL_SHAPED = {
+    "down_block_types": ["DownBlock2D", "CrossAttnDownBlock2D", "CrossAttnDownBlock2D"],
+    "up_block_types": ["CrossAttnUpBlock2D", "CrossAttnUpBlock2D", "UpBlock2D"],
+    "mid_block_type": "UNetMidBlock2DCrossAttn",
+    "addition_embed_type": "text_time",
+    "use_linear_projection": True,
+    "in_channels": 4,
+    "time_cond_proj_dim": None,
+}
+
+
+@dataclass(frozen=True)
+class Base:
+    """Where a base model's parts are. The configurations can be read before any weights are downloaded."""
+
+    files: Files
+    other_vae: Files | None
+
+    @classmethod
+    def locate(cls, name: str, vae: str | None = None) -> "Base":
+        """`vae` names a model to use in place of the base's own autoencoder."""
+        files = locate(name, lambda has: _base_files(has, with_vae=vae is None))
+        return cls(files, locate(vae, lambda has: _model_files(has, "", "diffusion_pytorch_model")) if vae else None)
+
+    @property
+    def sources(self) -> list[Files]:
+        return [self.files, self.other_vae] if self.other_vae else [self.files]
+
+    @property
+    def text_parameters(self) -> int:
+        """Estimated from the sizes of the files."""
+        sizes = self.files.sizes
+        return sum(sizes[file] // (2 if ".fp16" in file else 4) for file in sizes if file.startswith("text_encoder"))
+
+    def empty_unet(self) -> Any:
+        """The UNet's shapes, on the meta device."""
+        config = self.files.read_json("unet/config.json")
+        with _reading(self.files, "unet"), torch.device("meta"):
+            unet: Any = UNet2DConditionModel.from_config(config)
+        for key, wanted in _SDXL_SHAPED.items():
+            value = unet.config[key]
+            if (list(value) if isinstance(value, tuple) else value) != wanted:
+                raise Jigsaw3DError(f"{self.files.name}: its UNet has {key} = {value}; give an SDXL base model")
+        return unet
+
+    def noise_levels(self) -> Array:  # (1000,)
+        config = self.files.read_json(_SCHEDULER)
+        for key, wanted in (("prediction_type", "epsilon"), ("beta_schedule", "scaled_linear")):
+            if config.get(key, wanted) != wanted:
+                raise Jigsaw3DError(f"{self.files.name}: has {key} = {config[key]}; give an SDXL base with {wanted}")
+        return noise_levels(**{k: config[k] for k in ("beta_start", "beta_end", "num_train_timesteps") if k in config})
+
+    def load_unet(self, dtype: torch.dtype) -> Any:
+        return _load(UNet2DConditionModel, self.files, "unet", dtype)
+
+    def load_autoencoder(self, hardware: Hardware) -> Autoencoder:
+        files, part = (self.other_vae, "") if self.other_vae else (self.files, "vae")
+        # SDXL's own VAE overflows in float16, and says so with this flag.
+        upcast = files.read_json(f"{part}/config.json".lstrip("/")).get("force_upcast", True)
+        vae = _load(AutoencoderKL, files, part, torch.float32 if upcast else hardware.dtype)
+        if (len(vae.config.block_out_channels), vae.config.latent_channels) != (4, 4):
+            raise Jigsaw3DError(f"{files.name}: its VAE must give 4 channels at an eighth of the size, as SDXL's does")
+        return Autoencoder(vae, hardware)
+
+    def load_prompt_encoder(self, hardware: Hardware) -> PromptEncoder:
+        tokenizers, encoders = [], []
+        for suffix, kind in (("", CLIPTextModel), ("_2", CLIPTextModelWithProjection)):
+            with _reading(self.files, f"tokenizer{suffix}"):
+                folder = str(self.files.folder / f"tokenizer{suffix}")
+                tokenizers.append(CLIPTokenizer.from_pretrained(folder, local_files_only=True))
+            encoders.append(_load(kind, self.files, f"text_encoder{suffix}", hardware.dtype))
+        return PromptEncoder(tokenizers, encoders, hardware.device)
+
+
+def _base_files(has: Collection[str], *, with_vae: bool) -> list[str]:
+    files = _model_files(has, "unet/", "diffusion_pytorch_model") + _required(has, _SCHEDULER)
+    if with_vae:
+        files += _model_files(has, "vae/", "diffusion_pytorch_model")
+    for suffix in ("", "_2"):
+        files += _model_files(has, f"text_encoder{suffix}/", "model")
+        folder = f"tokenizer{suffix}/"
+        words = ["tokenizer.json"] if folder + "tokenizer.json" in has else ["vocab.json", "merges.txt"]
+        _required(has, *(folder + file for file in ("tokenizer_config.json", *words)))
+        files += [folder + file for file in _TOKENIZER_FILES if folder + file in has]
+    return files
+
+
+def _model_files(has: Collection[str], folder: str, stem: str) -> list[str]:
+    """One network's configuration and weights: the float16 variant if there is one, whole or in shards."""
+    config = _required(has, f"{folder}config.json")
+    for variant in (".fp16", ""):
+        if (whole := f"{folder}{stem}{variant}.safetensors") in has:
+            return [*config, whole]
+        pattern = re.compile(re.escape(f"{folder}{stem}{variant}") + r"-\d+-of-(\d+)\.safetensors")
+        shards = [match for file in has if (match := pattern.fullmatch(file))]
+        if shards and len(shards) == int(shards[0][1]):
+            return config + _required(has, f"{folder}{stem}.safetensors.index{variant}.json") + [m[0] for m in shards]
+    if any(file.startswith(folder) and file.endswith(PICKLES) for file in has):
+        raise LookupError(f"{folder or 'it'} has only pickled weights, which can run code; convert them to safetensors")
+    raise LookupError(f"has no {folder}{stem}.safetensors; download it again in full")
+
+
+def _required(has: Collection[str], *files: str) -> list[str]:
+    for file in files:
+        if file not in has:
+            raise LookupError(f"has no {file}; give a complete SDXL model in the diffusers layout")
+    return list(files)
+
+
+def _load(kind: Any, files: Files, part: str, dtype: torch.dtype) -> Any:
+    half = any(file.rpartition("/")[0] == part and ".fp16" in file for file in files.sizes)
+    with _reading(files, part):
+        model, report = kind.from_pretrained(
+            str(files.folder / part),
+            variant="fp16" if half else None,
+            use_safetensors=True,
+            local_files_only=True,
+            output_loading_info=True,
+            dtype=dtype,
+        )
+    # Spare tensors are harmless in a text encoder: older files hold position ids, and some an unused projection.
+    spare = () if part.startswith("text_encoder") else report["unexpected_keys"]
+    if wrong := sorted([*report["missing_keys"], *spare]):
+        raise Jigsaw3DError(
+            f"{files.folder / part}: {len(wrong)} tensors are missing or unexpected, such as {wrong[0]}; "
+            "download the model again"
+        )
+    return model.eval().requires_grad_(False)
+
+
+@contextmanager
+def _reading(files: Files, part: str) -> Iterator[None]:
+    """Silence the libraries' reports and progress bars, and turn their many kinds of error into ours."""
+    logs: list[Any] = [diffusers.utils.logging, transformers.utils.logging]
+    before = [(log.get_verbosity(), log.is_progress_bar_enabled()) for log in logs]
+    for log in logs:
+        log.set_verbosity_error()
+        log.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise
+        raise Jigsaw3DError(
+            f"{files.folder / part}: cannot be loaded ({first_line(error)}); download the model again"
+        ) from error
+    finally:
+        for log, (verbosity, bars) in zip(logs, before, strict=True):
+            log.set_verbosity(verbosity)
+            if bars:
+                log.enable_progress_bar()

@@ -1,0 +1,86 @@
+"""Geometry and a picture in, six painted views out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...arrays import Array, f32
+from ...errors import Jigsaw3DError
+from ...options import Options
+from ...progress import Progress
+from ..diffusion.autoencoder import LATENT_CHANNELS, PIXELS_PER_LATENT, Autoencoder
+from ..diffusion.prompts import Prompt
+from .attention import VIEWS
+from .denoiser import Denoiser
+from .inputs import control_images, patch_size, reference_image
+from .sampling import denoise, make_plan
+
+
+@dataclass(frozen=True)
+class ViewPainter:
+    denoiser: Denoiser
+    autoencoder: Autoencoder
+    encode_prompt: Callable[[str], Prompt]
+    noise_levels: Array  # (1000,) the base model's σ
+
+    @property
+    def size(self) -> int:
+        """The side of a view, in pixels."""
+        return self.denoiser.settings.size
+
+    def paint(
+        self,
+        positions: Array,  # (6, S, S, 3) in the working frame, seen from cameras.SIX_VIEWS
+        normals: Array,  # (6, S, S, 3)
+        mask: Array,  # (6, S, S) bool
+        picture: Array,  # (H, W, 3) sRGB from 0 to 1
+        options: Options,
+        progress: Progress,
+    ) -> Array:  # (6, S, S, 3) sRGB from 0 to 1
+        shape = (VIEWS, self.size, self.size)
+        if (positions.shape, normals.shape, mask.shape) != ((*shape, 3), (*shape, 3), shape):
+            raise ValueError(f"expected views of {shape}, not {positions.shape}, {normals.shape} and {mask.shape}")
+        # Separate streams, so that changing the jigsaw leaves the noise as it was. NumPy's is the same on any device.
+        shuffle_rng, noise_rng = np.random.default_rng(options.seed).spawn(2)
+        progress("reading the picture", 0)
+        reference = reference_image(picture, self.size, patch_size(options, self.size), shuffle_rng)
+        controls = control_images(positions, normals, mask)
+
+        def draw(count: int) -> Tensor:
+            side = self.size // PIXELS_PER_LATENT
+            return torch.from_numpy(noise_rng.standard_normal((count, LATENT_CHANNELS, side, side), np.float32))
+
+        with self.denoiser.hardware.running():
+            pixels = torch.from_numpy(f32(reference.transpose(2, 0, 1)))[None]
+            views = self.generate(torch.from_numpy(controls), pixels, draw, options, progress).cpu().numpy()
+        if not np.isfinite(views).all():
+            raise Jigsaw3DError(
+                "the model gave values that are not numbers: its weights are damaged, or overflow in half precision; "
+                "download them again, or try --no-compile or --device cpu"
+            )
+        return f32(views.transpose(0, 2, 3, 1))
+
+    def generate(
+        self,
+        controls: Tensor,  # (6, 6, S, S)
+        reference: Tensor,  # (1, 3, S, S)
+        draw: Callable[[int], Tensor],  # so many latents of unit Gaussian noise
+        options: Options,
+        progress: Progress,
+    ) -> Tensor:  # (6, 3, S, S)
+        """The networks' share of `paint`. Call it inside `Hardware.running`."""
+        settings, device = self.denoiser.settings, self.denoiser.hardware.device
+        plan = make_plan(settings, self.noise_levels, options)
+        texts = [settings.negative_prompt, options.prompt] if any(plan.guided) else [options.prompt]
+        prompts = [self.encode_prompt(text) for text in texts]
+        conditions = self.denoiser.conditions(controls, self.autoencoder.encode(reference, draw(1)), prompts)
+        latents = denoise(self.denoiser, conditions, plan, lambda: draw(VIEWS).to(device), progress)
+        del conditions
+        views = []
+        for view in range(VIEWS):
+            progress("decoding views", view / VIEWS)
+            views.append(self.autoencoder.decode(latents[view : view + 1]))
+        return torch.cat(views)

@@ -1,0 +1,74 @@
+"""The guided sampling loop, and the shortcuts of `--quality fast`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ...arrays import Array
+from ...options import Options
+from ...progress import Progress
+from ..diffusion.acceleration import Replayed
+from ..diffusion.samplers import Sampler, sample, schedule_for
+from ..diffusion.schedule import Schedule, shifted
+from .denoiser import Conditions, Denoiser
+from .settings import Settings
+
+FAST_STEPS = 18
+FAST_GUIDANCE_ABOVE = 1.0
+"""Colours and layout are settled while there is more noise than signal, so that is where guidance is kept."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What each step does."""
+
+    sampler: Sampler
+    schedule: Schedule
+    guidance: float
+    guided: list[bool]
+    reused: list[bool]  # whether the UNet's lower levels are those of the step before (DeepCache, Ma et al. 2023)
+
+
+def make_plan(settings: Settings, base_levels: Array, options: Options) -> Plan:  # (1000,) σ before the shift
+    fast = options.quality == "fast"
+    sampler: Sampler = options.sampler or ("dpm" if fast else settings.sampler)
+    steps = options.steps or (min(FAST_STEPS, settings.steps) if fast else settings.steps)
+    schedule = schedule_for(sampler, shifted(base_levels, settings.shift, settings.shift_scale), steps)
+    floor = FAST_GUIDANCE_ABOVE if fast else 0
+    guided = [options.guidance > 1 and sigma > floor for sigma in schedule.sigmas[:-1].tolist()]
+    reused = [fast and 0 < step < steps - 1 and step % 2 == 0 for step in range(steps)]
+    return Plan(sampler, schedule, options.guidance, guided, reused)
+
+
+def denoise(
+    denoiser: Denoiser,
+    conditions: Conditions,  # with a negative prompt if any step is guided
+    plan: Plan,
+    draw: Callable[[], Tensor],  # (6, 4, h, w) unit Gaussian, on the device
+    progress: Progress,
+) -> Tensor:  # (6, 4, h, w)
+    hardware, positive = denoiser.hardware, conditions.positive()
+    timesteps = torch.tensor(plan.schedule.timesteps.tolist(), dtype=torch.float32).to(hardware.device)
+    steps, deep = len(timesteps), None
+
+    def run(latents: Tensor, timestep: Tensor, step: int = 0) -> Tensor:
+        nonlocal deep
+        noise, deep = denoiser(latents, timestep, conditions if plan.guided[step] else positive, deep)
+        if step + 1 == steps or not plan.reused[step + 1]:
+            deep = None
+        return noise[0] + plan.guidance * (noise[1] - noise[0]) if plan.guided[step] else noise[0]
+
+    all_alike = len(set(plan.guided)) == 1 and not any(plan.reused)
+    replayed = Replayed(run) if hardware.compile and hardware.device.type == "cuda" and all_alike else None
+
+    def predict(latents: Tensor, step: int) -> Tensor:
+        progress("painting views", step / steps)
+        timestep = timesteps[step : step + 1]
+        noise = replayed(latents, timestep) if replayed else run(latents, timestep, step)
+        if noise.is_cuda:
+            torch.cuda.synchronize(noise.device)  # or progress would count the steps queued, not those done
+        return noise
+
+    return sample(predict, draw, plan.schedule, plan.sampler)
