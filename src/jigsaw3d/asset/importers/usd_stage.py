@@ -77,7 +77,7 @@ class Stage:
                 f"{self._called(place.file)}is not USD, or is damaged{where}; export it again"
             ) from error
         if not layer:
-            raise Jigsaw3DError(f"{self._called(place.file)}cannot be opened as USD; export it again")
+            raise Jigsaw3DError(f"{self._called(place.file)}is not USD, or is damaged; export it again")
         self._layers[place] = layer
         self._drop_clips(layer.pseudoRoot)
         composed = set(layer.GetCompositionAssetDependencies())
