@@ -8,12 +8,14 @@ of 24 GB; with --tiny, outputs are compared on a CPU too. MV-Adapter needs einop
 
 import argparse
 import gc
+import math
 import string
 import sys
 import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +75,7 @@ class Model(nn.Module):
         self.tokenizer = CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=77)
         with hardware.device:
             self.any_prompt = Prompt(torch.zeros(1, 77, token_width), torch.zeros(1, pooled_width))
-            self.unet = UNet2DConditionModel(
+            self.unet: Any = UNet2DConditionModel(
                 down_block_types=("DownBlock2D", "CrossAttnDownBlock2D", "CrossAttnDownBlock2D"),
                 up_block_types=("CrossAttnUpBlock2D", "CrossAttnUpBlock2D", "UpBlock2D"),
                 block_out_channels=scale.unet_widths,
@@ -88,7 +90,7 @@ class Model(nn.Module):
                 sample_size=128,
             )
             self.adapter = Adapter(self.unet)
-            self.vae = AutoencoderKL(
+            self.vae: Any = AutoencoderKL(
                 down_block_types=["DownEncoderBlock2D"] * 4,
                 up_block_types=["UpDecoderBlock2D"] * 4,
                 block_out_channels=scale.vae_widths,
@@ -100,7 +102,7 @@ class Model(nn.Module):
             )
             self.text_encoders = nn.ModuleList()
             for kind, (width, depth) in zip((CLIPTextModel, CLIPTextModelWithProjection), scale.text, strict=True):
-                sizes = {"hidden_size": width, "intermediate_size": 4 * width, "projection_dim": width}
+                sizes: Any = {"hidden_size": width, "intermediate_size": 4 * width, "projection_dim": width}
                 heads = width // scale.head_width
                 config = CLIPTextConfig(**sizes, num_hidden_layers=depth, num_attention_heads=heads, eos_token_id=2)
                 self.text_encoders.append(kind(config))
@@ -205,7 +207,7 @@ class FusedAttention(TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
 
-def count(build: Any, scale: Scale) -> tuple[float, float, float | None, float]:
+def count(build: Any, scale: Scale) -> tuple[float, float, float, float]:
     """TFLOP of a step, of a whole run and of a fast one, and GB of live tensors. Text encoding is left out."""
     run, networks = build(Model(scale, Hardware(torch.device("meta"), torch.float16)))
 
@@ -217,7 +219,7 @@ def count(build: Any, scale: Scale) -> tuple[float, float, float | None, float]:
     one, two = teraflops(Options(steps=1)), teraflops(Options(steps=2))
     with FusedAttention(), LiveTensors([weight for network in networks for weight in network.parameters()]) as live:
         run(Options(steps=2))
-    fast = teraflops(Options(quality="fast")) if build is ours else None
+    fast = teraflops(Options(quality="fast")) if build is ours else math.nan
     return two - one, one + (PUBLISHED.steps - 1) * (two - one), fast, live.peak / 1e9
 
 
@@ -260,9 +262,8 @@ def report_counts(scale: Scale, with_peer: bool) -> float:
     if with_peer:
         its_step, its_whole, _, its_live = count(peer, scale)
         print(f"  MV-Adapter  {its_step:.4g} TFLOP a step, {its_whole:.4g} in all, {its_live:.3g} GB of live tensors")
-        print(
-            f"  {its_whole / whole:.2f}x fewer FLOPs, {its_whole / fast:.2f}x when fast, {live / its_live:.2f} the memory"
-        )
+        print(f"  {its_whole / whole:.2f}x fewer FLOPs, or {its_whole / fast:.2f}x when fast")
+        print(f"  {live / its_live:.2f} of its live tensors")
     return step
 
 
@@ -272,9 +273,8 @@ def report_runs(scale: Scale, hardware: Hardware, with_peer: bool) -> None:
     theirs = measure(peer, scale, hardware, Options()) if with_peer else None
     if theirs and gpu:
         print(f"  MV-Adapter: {theirs.seconds:.2f} s, {theirs.peak_gigabytes:.2f} GB")
-    for name, compiled, quality in (("--no-compile", False, "full"), ("default", gpu, "full"), ("fast", gpu, "fast")):
-        if not gpu and name != "default":
-            continue
+    variants: list[Any] = list(product(("full", "fast"), (False, True))) if gpu else [("full", False)]
+    for quality, compiled in variants:
         result = measure(ours, scale, replace(hardware, compile=compiled), Options(quality=quality))
         notes = []
         if gpu:
@@ -285,7 +285,7 @@ def report_runs(scale: Scale, hardware: Hardware, with_peer: bool) -> None:
         if theirs and quality == "full":
             notes += [f"pixels within {(result.views - theirs.views).abs().max():.1e}"]
             notes += [f"latents off by {(result.moved - theirs.moved).norm() / theirs.moved.norm():.1e} of their path"]
-        print(f"  ours, {name}: {', '.join(notes)}")
+        print(f"  ours, {quality}{', compiled' if compiled else ''}: {', '.join(notes)}")
 
 
 @torch.no_grad()

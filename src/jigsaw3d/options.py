@@ -40,7 +40,7 @@ class Options:
     patch_size: int | None = _diffusion(None, "side of a patch in pixels (default: a quarter of a view)", (1, 4096))
     device: str | None = _diffusion(None, "cuda, cuda:N, mps or cpu (default: the best there is)")
     offload: bool | None = _diffusion(None, "keep idle weights off the GPU (default: when it has too little memory)")
-    compile: bool | None = _diffusion(None, "compile the model: a slow start, faster steps (default: on CUDA)")
+    compile: bool | None = _diffusion(None, "a slow start for faster steps (default: on CUDA, at full quality)")
 
     def __post_init__(self) -> None:
         for option in fields(self):

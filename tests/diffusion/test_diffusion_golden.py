@@ -30,7 +30,7 @@ from jigsaw3d.progress import silent
 GOLDEN = Path(os.environ.get("JIGSAW3D_GOLDEN") or SHARED / "reference" / "golden_a")
 KEYS = SHARED / "reference" / "mvadapter_ig2mv_sdxl.keys.json"
 LAYER = "down_blocks.1.attentions.0.transformer_blocks.0"
-TOLERANCES = {"final_latents": 2e-3, "alphas_cumprod": 1e-5, "camera": 1e-3, "timesteps": 0, "sigmas": 1e-3}
+TOLERANCES = {"final_latents": 2e-3, "alphas_cumprod": 1e-5, "camera": 1e-5, "timesteps": 0, "sigmas": 1e-3}
 
 
 class Case:

@@ -52,11 +52,11 @@ class Hub:
         }
         unwanted = ["unet/diffusion_pytorch_model.safetensors", "text_encoder/model.safetensors", "unet/model.onnx"]
         unwanted += ["sd_xl_base_1.0.safetensors", "diffusion_pytorch_model.bin", "mvadapter_i2mv_sdxl.safetensors"]
-        self.unwanted, self.served = unwanted, []
+        self.unwanted, self.served, self.listed_size = unwanted, [], 10**8
 
     def model_info(self, repo, *, revision, **_):
         assert revision == PINNED.get(repo, "main")
-        files = [SimpleNamespace(rfilename=name, size=10**8) for name in (*self.repos[repo], *self.unwanted)]
+        files = [SimpleNamespace(rfilename=name, size=self.listed_size) for name in (*self.repos[repo], *self.unwanted)]
         return SimpleNamespace(sha=PINNED.get(repo, "c" * 40), siblings=files)
 
     def hf_hub_download(self, repo, file, *, revision):
@@ -103,6 +103,13 @@ def test_the_default_model_is_announced_and_downloaded_once(hub, caplog, monkeyp
     hub.served.clear()
     assert load(device="cpu").size == 768
     assert (hub.served, caplog.text) == ([], "")
+
+
+def test_the_size_is_announced_even_if_a_mirror_lists_none(hub, caplog, monkeypatch):
+    hub.listed_size = None
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: SimpleNamespace(size=2 * 10**8))
+    load(device="cpu")
+    assert "downloading 2.8 GB" in caplog.text
 
 
 def test_an_interrupted_download_resumes(hub):

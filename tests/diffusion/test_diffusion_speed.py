@@ -16,6 +16,7 @@ from jigsaw3d.engines.diffusion.hardware import Hardware
 from jigsaw3d.engines.diffusion.prompts import Prompt
 from jigsaw3d.engines.diffusion.samplers import sample, schedule_for
 from jigsaw3d.engines.diffusion.schedule import leading, noise_levels, shifted
+from jigsaw3d.engines.jigsaw import loading
 from jigsaw3d.engines.jigsaw.adapter import Adapter
 from jigsaw3d.engines.jigsaw.denoiser import Denoiser
 from jigsaw3d.engines.jigsaw.sampling import denoise, make_plan
@@ -132,11 +133,21 @@ class OneDevice(TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
 
-def test_offloaded_weights_reach_the_device_and_leave_it():
+@pytest.mark.parametrize("offload", [False, True])
+def test_a_whole_run_in_half_precision_keeps_to_its_device(tiny_model, monkeypatch, offload):
+    monkeypatch.setattr(loading, "choose_hardware", lambda *_, **__: replace(META, offload=offload))
+    options = Options(model=str(tiny_model), steps=1)
+    painter = jigsaw.load(options, silent)
     with OneDevice():
-        denoiser, step = build(replace(META, offload=True), TINY_UNET | {"layers_per_block": 1})
-        assert denoiser(*step)[0].is_meta
-    assert all(weight.is_cpu for part in (denoiser.unet, denoiser.geometry_encoder) for weight in part.parameters())
+        views = painter.generate(
+            torch.rand(6, 6, 64, 64),
+            torch.rand(1, 3, 64, 64),
+            lambda count: torch.randn(count, 4, 8, 8),
+            options,
+            silent,
+        )
+    assert (views.device, views.dtype, views.shape) == (META.device, torch.float32, (6, 3, 64, 64))
+    assert {weight.is_cpu for weight in painter.denoiser.unet.parameters()} == {offload}
 
 
 def test_half_precision_is_close_to_single():

@@ -92,8 +92,9 @@ def choose_hardware(options: Options, *, parameters: int, text_parameters: int, 
         _require(weights + text, free_main_memory(), "main memory to offload to", "close other programs")
     else:
         _require(weights + working // 2, free, f"memory on {device}", "add --offload")
-    worthwhile = not small and find_spec("triton") is not None and torch.cuda.get_device_capability(device) >= (7, 0)
-    compiled = worthwhile if options.compile is None else options.compile
+    possible = find_spec("triton") is not None and torch.cuda.get_device_capability(device) >= (7, 0)
+    # A fast run has a sixth of the work and twice the shapes to compile.
+    compiled = (possible and not small and options.quality == "full") if options.compile is None else options.compile
     return Hardware(device, dtype, offload, compiled and not offload)
 
 

@@ -87,6 +87,9 @@ def locate(name: str, choose: Chooser) -> Files:
     with _hub_errors(repo):
         info = hub.model_info(repo, revision=revision, files_metadata=True, timeout=30)
     sizes = _chosen(repo, {file.rfilename: file.size or 0 for file in info.siblings or []}, choose)
+    with _hub_errors(repo):
+        for file in [file for file, size in sizes.items() if not size]:  # mirrors list no sizes
+            sizes[file] = hub.get_hf_file_metadata(hub.hf_hub_url(repo, file, revision=revision)).size or 0
     return Files(repo, cache / "snapshots" / str(info.sha), sizes, info.sha, revision)
 
 
