@@ -159,6 +159,11 @@ def test_textures(tmp_path, save, embedded):
     assert colours_shown(document) == [[[BLUE, WHITE], [RED, GREEN]][y][x] for x, y, _ in corners(document).astype(int)]
 
 
+def test_text_from_windows(tmp_path):
+    document = load(tmp_path / "mon étagère.FBX", "\ufeff" + as_text(scene()).replace("\n", "\r\n"))
+    assert names(document, "nodes") == ["mon étagère", "Étagère", "Board"]
+
+
 def test_a_concave_polygon(tmp_path):
     points = (2, 0, 0, 2, 1, 0, 1, 1, 0, 1, 2, 0, 0, 2, 0, 0, 0, 0)
     found = areas(corners(load(tmp_path / "a.fbx", as_text(scene(points=points, polygon=(0, 1, 2, 3, 4, -6))))))

@@ -157,7 +157,7 @@ def test_stl_colours(tmp_path, header, words, second):
         (bytes(84), "no triangles"),
         (text_stl() + text_stl()[:-30], "cut short"),
         (text_stl().replace(b"vertex 1.0 0.0 0.0\n", b""), "not three vertices"),
-        (text_stl().replace(b"1.0", b"1,0"), "not three vertices"),
+        (text_stl().replace(b"1.0", b"1,0"), "where numbers should be"),
         (b"<html>", "not an STL"),
     ],
 )

@@ -102,6 +102,11 @@ def test_display_colours(tmp_path, interpolation, indices, expected):
     assert np.array_equal(corners(load(tmp_path / "a.usda", HEADER + text), "COLOR_0"), np.eye(3)[expected] / 2)
 
 
+def test_text_from_windows(tmp_path):
+    document = load(tmp_path / "mon étagère.USD", "\ufeff" + (HEADER + quad()).replace("\n", "\r\n"))
+    assert corners(document).tolist() == [SQUARE[k] for k in FAN]
+
+
 def test_left_handed_faces_and_holes(tmp_path):
     text = quad(ST, 'uniform token orientation = "leftHanded"', "int[] holeIndices = [0]", counts=[3, 3], indices=FAN)
     document = load(tmp_path / "a.usda", HEADER + text)
@@ -255,7 +260,7 @@ def test_only_samples_that_differ_are_animation(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.usda", HEADER + quad()[:-20], "damaged"),
+        ("a.usda", HEADER + quad().replace("int[] f", "?"), "damaged at line 7;"),
         ("a.usd", "v 0 0 0", "not USD"),
         ("a.usdc", "PXR-USDC", "damaged"),
         ("a.usdz", "PK", "not a USDZ"),

@@ -113,9 +113,9 @@ def _lines(form: str, rows: Array) -> str:
 
 def _unique(name: str, taken: set[str]) -> str:
     """A name that is one word, is safe in a file name, and differs from those taken in more than letter case."""
-    name = safe = re.sub(r"[^\w.+-]", "_", name)[:100]
+    name = re.sub(r"[^\w.+-]", "_", name)[:100]
     while name.casefold() in taken:
-        name = safe = f"{safe}.{len(taken)}"
+        name += f".{len(taken)}"
     taken.add(name.casefold())
     return name
 

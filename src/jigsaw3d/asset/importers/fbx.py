@@ -1,6 +1,9 @@
 """FBX, through assimp."""
 
 import re
+from codecs import BOM_UTF8
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import assimp_py
@@ -23,7 +26,12 @@ _PIVOT = "_$AssimpFbx$_"
 def read(data: bytes, builder: Builder) -> None:
     root = read_records(data)
     _survey(root, builder)
-    scene = _load(builder)
+    if data.startswith(BOM_UTF8):  # which assimp refuses; it reads only from disk
+        with TemporaryDirectory() as folder:
+            (copy := Path(folder, "copy.fbx")).write_bytes(data.removeprefix(BOM_UTF8))
+            scene = _load(copy)
+    else:
+        scene = _load(builder.path)
     converter = FbxMaterials(root, builder)
     materials = [converter.convert(found) for found in scene.materials]
     meshes: dict[tuple[int, ...], int | None] = {}
@@ -66,21 +74,23 @@ def _survey(root: Record, builder: Builder) -> None:
     )
     if kinds & {("Model", "Camera"), ("Model", "Light")}:
         builder.note("cameras and lights are left out")
+    if any(model.properties().get("Visibility") == [0] for model in objects.all("Model")):
+        builder.note("hidden objects are kept, and will show")
     if any(name == "Geometry" and kind not in ("Mesh", "Shape") for name, kind in kinds):
         builder.note("NURBS curves and surfaces are left out; export them as polygons")
     if not any(map(len, lists)):
         raise Jigsaw3DError("has no triangles to paint; export it again with its meshes")
 
 
-def _load(builder: Builder) -> Any:
+def _load(path: Path) -> Any:
     try:
-        return assimp_py.import_file(str(builder.path), assimp_py.Process_Triangulate)
+        return assimp_py.import_file(str(path), assimp_py.Process_Triangulate)
     except (RuntimeError, ValueError) as error:
         if "triangulated" in str(error):
             raise Jigsaw3DError(
                 "has loose edges or lines, which cannot be read from FBX; delete them, or export it as glTF"
             ) from error
-        cause = re.sub(r"\s+", " ", str(error).replace(str(builder.path), "").split("': ")[-1]).strip()
+        cause = re.sub(r"\s+", " ", str(error).replace(str(path), "").split("': ")[-1]).strip()
         raise Jigsaw3DError(f"the FBX data cannot be read ({cause[:120]}); export it again") from error
 
 

@@ -4,6 +4,7 @@ import base64
 import re
 import struct
 import zlib
+from codecs import BOM_UTF8
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,7 +88,7 @@ def read_records(data: bytes) -> Record:
         raise Jigsaw3DError("is not an FBX file; export it again")
     try:
         if not is_binary:
-            return _text(data)
+            return _text(data.removeprefix(BOM_UTF8))
         header = struct.Struct("<QQQB" if struct.unpack_from("<I", data, 23)[0] >= 7500 else "<IIIB")
         return Record("", children=_binary(memoryview(data), 27, len(data), header))
     except (struct.error, LookupError, RecursionError) as error:

@@ -1,5 +1,6 @@
 """The form in which every importer describes a material, and its translation to glTF."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -69,6 +70,9 @@ class MaterialWriter:
         self._document = document
         self._materials: dict[tuple[int, int, bool], tuple[int, Material]] = {}
         self._textures: dict[tuple[bytes, tuple[int, int]], int] = {}
+        # Many materials may share one large image.
+        self._with_alpha, self._metal_roughness = functools.cache(_with_alpha), functools.cache(_metal_roughness)
+        self._grey, self._is_normal_map = functools.cache(_grey), functools.cache(_is_normal_map)
 
     def index(self, material: Material, uv_sets: int, *, translucent: bool) -> int:
         """The glTF material for a primitive with this many UV sets, and perhaps translucent vertex colours."""
@@ -93,11 +97,9 @@ class MaterialWriter:
         mode = "BLEND" if material.alpha < 1 or translucent else "OPAQUE"
         if "alpha" in maps:
             base = maps.get("colour")
-            pixels = _pack(_pixels(base)[..., :3] if base else None, _channel(maps["alpha"], opacity=True), (3, 1))
-            pbr["baseColorTexture"] = self._texture(base or maps["alpha"], pixels)
-            partial = np.mean((pixels[..., 3] > 25) & (pixels[..., 3] < 230))
-            if mode == "OPAQUE" and pixels[..., 3].min() < 255:
-                mode = "MASK" if partial < 0.1 and pixels[..., 3].min() <= 25 else "BLEND"
+            data, needed = self._with_alpha(base, maps["alpha"])
+            pbr["baseColorTexture"] = self._texture(base or maps["alpha"], data)
+            mode = needed if mode == "OPAQUE" else mode
         elif "colour" in maps:
             pbr["baseColorTexture"] = self._texture(maps["colour"])
         if material.cutoff:
@@ -106,10 +108,10 @@ class MaterialWriter:
             result["alphaMode"] = mode
 
         if either := maps.get("roughness") or maps.get("metal"):
-            green, blue = (_channel(maps[role]) if role in maps else None for role in ("roughness", "metal"))
-            pbr["metallicRoughnessTexture"] = self._texture(either, _pack(green, blue, (2, 1)))
+            data = self._metal_roughness(maps.get("roughness"), maps.get("metal"))
+            pbr["metallicRoughnessTexture"] = self._texture(either, data)
         if "occlusion" in maps:
-            result["occlusionTexture"] = self._texture(maps["occlusion"], _channel(maps["occlusion"])[..., 0])
+            result["occlusionTexture"] = self._texture(maps["occlusion"], self._grey(maps["occlusion"]))
         if normal := maps.get("normal") or self._unless_heights(maps.get("bump")):
             result["normalTexture"] = {**self._texture(normal), "scale": material.normal_scale}
         if (strength := float(max(material.emission))) > 0:
@@ -123,17 +125,14 @@ class MaterialWriter:
         return {**result, "extensions": extensions} if extensions else result
 
     def _unless_heights(self, bump: Map | None) -> Map | None:
-        """Files name normal maps and height maps alike, but only a normal map is blue."""
-        if bump is not None:
-            red, green, blue = _pixels(bump)[::4, ::4, :3].mean(axis=(0, 1))
-            if blue < max(red, green) + 30:
-                self._document.note(f"{bump.name} is a height map, which glTF cannot hold; it is left out")
-                return None
-        return bump
+        if bump is None or self._is_normal_map(bump):
+            return bump
+        self._document.note(f"{bump.name} is a height map, which glTF cannot hold; it is left out")
+        return None
 
-    def _texture(self, image: Map, pixels: Array | None = None) -> Json:
-        """A reference to the image, or to other pixels in its place."""
-        key = (image.data if pixels is None else encode_png(pixels), image.wrap)
+    def _texture(self, image: Map, data: bytes | None = None) -> Json:
+        """A reference to the image, or to another file in its place."""
+        key = (data or image.data, image.wrap)
         if key not in self._textures:
             self._textures[key] = self._document.add_texture(key[0], image.name, image.wrap)
         info: Json = {"index": self._textures[key]}
@@ -148,6 +147,28 @@ class MaterialWriter:
             info["extensions"] = {"KHR_texture_transform": transform}
             self._document.use_extension("KHR_texture_transform")
         return info
+
+
+def _with_alpha(colour: Map | None, opacity: Map) -> tuple[bytes, str]:
+    """A PNG of both, and the alpha mode that it needs: a mask if nearly every pixel is clear or solid."""
+    pixels = _pack(_pixels(colour)[..., :3] if colour else None, _channel(opacity, opacity=True), (3, 1))
+    alpha = pixels[..., 3]
+    is_mask = alpha.min() <= 25 and np.mean((alpha > 25) & (alpha < 230)) < 0.1
+    return encode_png(pixels), "OPAQUE" if alpha.min() == 255 else "MASK" if is_mask else "BLEND"
+
+
+def _metal_roughness(roughness: Map | None, metal: Map | None) -> bytes:
+    return encode_png(_pack(_channel(roughness) if roughness else None, _channel(metal) if metal else None, (2, 1)))
+
+
+def _grey(image: Map) -> bytes:
+    return encode_png(_channel(image)[..., 0])
+
+
+def _is_normal_map(bump: Map) -> bool:
+    """Files name normal maps and height maps alike, but only a normal map is blue."""
+    red, green, blue = _pixels(bump)[::4, ::4, :3].mean(axis=(0, 1))
+    return bool(blue >= max(red, green) + 30)
 
 
 def _pixels(image: Map) -> Array:  # (H, W, 4) bytes

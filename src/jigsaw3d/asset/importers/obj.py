@@ -1,7 +1,7 @@
 """Wavefront OBJ.
 
-trimesh is not used here. It fans concave polygons, regroups faces by material and by number of corners, merges or
-renames objects that have several materials, and ignores smoothing groups, points and lines.
+trimesh is not used here. It fans concave polygons, regroups faces by material, merges and renames objects that share
+or mix materials, and ignores smoothing groups, points and lines.
 """
 
 import re
@@ -63,6 +63,8 @@ def read(data: bytes, builder: Builder) -> None:
     places, sizes, indices = _elements(lines)
     if not len(places):
         raise Jigsaw3DError("has no triangles (no line starts with 'f'); check that it is a whole OBJ mesh")
+    if b"\n#MRGB " in data:
+        builder.note("ZBrush polypaint is left out; export it as a texture or as vertex colours")
     if len(lines.find("surf")) or len(lines.find("curv")):
         builder.note("free-form curves and surfaces are left out; export them as polygons")
 
@@ -115,6 +117,7 @@ def _elements(lines: _Lines) -> tuple[Array, Array, Array]:  # (P,) lines, (P,) 
         places = lines.find(keyword)
         block = lines.block(places, 1).replace(b"//", b"/0/").replace(b"/ ", b" ").replace(b"/\n", b"\n")
         words, sizes = _words(block)
+        check_faces(int(np.maximum(sizes - 2, 0).sum()) if keyword == "f" else 0)  # before the slow part
         slashes = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("/"))
         widths = np.diff(np.searchsorted(slashes, words), append=len(slashes)) + 1
         values = numbers(block.replace(b"/", b" "), np.int64)

@@ -1,10 +1,12 @@
-"""STL, through trimesh. Its facet normals are not used: they would show every curved surface as facets."""
+"""STL. Its facet normals are not used: they would show every curved surface as facets.
+
+trimesh reads the binary form. On text it loses a solid that is cut short without a word, and is several times slower.
+"""
 
 import io
 import re
 
 import numpy as np
-from trimesh.exchange.stl import load_stl_ascii, load_stl_binary
 
 from ...arrays import Array
 from ...colour import to_linear
@@ -13,9 +15,10 @@ from ...limits import check_faces
 from .builder import Builder
 from .materials import Material
 from .polygons import Indexed, Polygons, merged
-from .text import decode
+from .text import decode, numbers
 
 _HEADER, _FACET = 84, 50
+_TITLE, _VERTEX, _END = map(re.compile, (rb"solid(.*)", rb"vertex(.*)", rb"end ?solid.*"))
 
 
 def read(data: bytes, builder: Builder) -> None:
@@ -44,6 +47,8 @@ def _binary(data: bytes) -> tuple[list[Array], Indexed | None]:
     check_faces(count)
     if count == 0:
         return [], None
+    from trimesh.exchange.stl import load_stl_binary  # slow to load
+
     # trimesh guesses the header's encoding, and refuses padding after the last triangle.
     solid = load_stl_binary(io.BytesIO(bytes(80) + data[80:size]))
     return [solid["vertices"]], _colours(data[:80], solid["face_attributes"]["stl"])
@@ -65,21 +70,18 @@ def _colours(header: bytes, words: Array) -> Indexed | None:  # (F,) uint16
 
 def _text(data: bytes, default_name: str) -> tuple[list[Array], list[str]]:
     check_faces(data.count(b"endfacet"))
-    text = decode(data.replace(b"\r", b"\n")).strip()
-    if text[:5].lower() != "solid":
+    if decode(data[:1024]).lstrip()[:5].lower() != "solid":
         raise Jigsaw3DError("is not an STL file; export it again")
-    # Each solid goes to trimesh alone, which would otherwise lose one that is cut short or has "solid" in its name.
-    *blocks, rest = re.split(r"\n[ \t]*(?:end ?solid|END ?SOLID).*", text)
-    if not blocks or "vertex" in rest.lower():
-        raise Jigsaw3DError("does not end with 'endsolid'; the file may be cut short, so get it again")
-    solids, names = [], []
-    for block in blocks:
-        title, _, facets = block.strip().partition("\n")
-        try:
-            solid = load_stl_ascii(io.BytesIO(f"solid\n{facets}\nendsolid".encode()))
-        except ValueError as error:
-            raise Jigsaw3DError("has a facet that is not three vertices of three numbers; export it again") from error
-        if "vertices" in solid:
-            solids.append(solid["vertices"])
-            names.append(title[5:].strip() or default_name)
+    text = data.translate(bytes.maketrans(b"\r", b"\n")).lower()
+    solids, names, at = [], [], 0
+    while title := _TITLE.search(text, at):
+        if not (end := _END.search(text, title.end())):
+            raise Jigsaw3DError("does not end with 'endsolid'; the file may be cut short, so get it again")
+        vertices = _VERTEX.findall(text, title.end(), end.start())
+        values, at = numbers(b"\n".join(vertices)), end.end()
+        if not len(values) == 3 * len(vertices) == 9 * text.count(b"endloop", title.end(), end.start()):
+            raise Jigsaw3DError("has a facet that is not three vertices of three numbers; export it again")
+        if vertices:
+            solids.append(values.reshape(-1, 3))
+            names.append(decode(data[title.start(1) : title.end()]).strip() or default_name)
     return solids, names

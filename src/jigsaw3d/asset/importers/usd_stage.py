@@ -9,6 +9,7 @@ import posixpath
 import re
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from ...errors import Jigsaw3DError
 from ...files import MAX_FILE_BYTES, find_side_file
 from .builder import Builder
 from .materials import Map
+from .text import decode
 
 _SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 _MISSING = "anon:missing:"
@@ -35,7 +37,7 @@ class Stage:
         self._layers: dict[_Place, Any] = {}
         self._assets: dict[str, tuple[str, _Place]] = {}
         self.has_clips = False
-        self.usd = Usd.Stage.Open(self._layer(self._root_of(builder.path.resolve(), data)))
+        self.usd = Usd.Stage.Open(self._open(builder.path.resolve(), data))
         for error in self.usd.GetCompositionErrors():
             if missing := re.search(rf"{_MISSING}([^@]*)", str(error)):
                 raise Jigsaw3DError(f"refers to {missing[1]}, which was not found; put it beside the asset")
@@ -53,9 +55,10 @@ class Stage:
         embedded = self._unzip(_Place(owner.file, member)) if member else None
         return self._builder.image(name, embedded=embedded, named_by=owner.file)
 
-    def _root_of(self, file: Path, data: bytes) -> _Place:
+    def _open(self, file: Path, data: bytes) -> Any:
+        """A file's layer, or the first layer of a package."""
         if file.suffix.lower() != ".usdz":
-            return _Place(file)
+            return self._layer(_Place(file), data)
         try:
             self._packages[file] = zipfile.ZipFile(io.BytesIO(data))
         except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
@@ -63,16 +66,20 @@ class Stage:
         layers = [name for name in self._packages[file].namelist() if name.lower().endswith(_SUFFIXES)]
         if not layers:
             raise Jigsaw3DError(f"{self._called(file)}has no USD scene in its package; export it again")
-        return _Place(file, layers[0])
+        return self._layer(_Place(file, layers[0]))
 
-    def _layer(self, place: _Place) -> Any:
+    def _layer(self, place: _Place, data: bytes = b"") -> Any:
         if place in self._layers:
             return self._layers[place]
         try:
-            layer = Sdf.Layer.OpenAsAnonymous(f"{place.file}[{place.member}]" if place.member else str(place.file))
+            if data.startswith(BOM_UTF8):  # which USD's own reader refuses
+                layer = Sdf.Layer.CreateAnonymous(".usda")
+                layer.ImportFromString(decode(data))
+            else:
+                layer = Sdf.Layer.OpenAsAnonymous(f"{place.file}[{place.member}]" if place.member else str(place.file))
         except Tf.ErrorException as error:
-            line = re.search(r":(\d+):\d+: |(?:on|at) line (\d+)", str(error))
-            where = f" at line {line[1] or line[2]}" if line else ""
+            line = re.search(r":(\d+):\d+: ", str(error))
+            where = f" at line {line[1]}" if line else ""
             raise Jigsaw3DError(
                 f"{self._called(place.file)}is not USD, or is damaged{where}; export it again"
             ) from error
@@ -102,7 +109,7 @@ class Stage:
         if member := self._member(name, owner):
             return self._layer(_Place(owner.file, member)).identifier
         if file := find_side_file(owner.file, name, _SUFFIXES):
-            return self._layer(self._root_of(file, self._builder.side_file(file))).identifier
+            return self._open(file, self._builder.side_file(file)).identifier
         return _MISSING + short  # an error only if a chosen variant needs it
 
     def _key(self, name: str, owner: _Place) -> str:
