@@ -1,1 +1,51 @@
-"""Paint a 3D asset in the style of a picture."""
+"""Paint a 3D asset in the style of a picture.
+
+    jigsaw3d.stylize("chair.glb", "starry_night.jpg").save("out.glb")
+
+Names that need NumPy and Numba are imported when first used, so that the command starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import Jigsaw3DError
+from .options import Options
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from .pictures import render_views, save_preview
+    from .pipeline import bake_views, stylize
+    from .report import Report
+    from .result import Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "Jigsaw3DError",
+    "Options",
+    "Progress",
+    "Report",
+    "Result",
+    "bake_views",
+    "render_views",
+    "save_preview",
+    "stylize",
+]
+
+_HOMES = {
+    "Report": "report",
+    "Result": "result",
+    "bake_views": "pipeline",
+    "render_views": "pictures",
+    "save_preview": "pictures",
+    "stylize": "pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jigsaw3d' has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -46,3 +46,11 @@ def distinct_rows(rows: Array) -> tuple[Array, Array]:  # (N, C) -> (M,), (N,)
     inverse = np.empty(len(rows), np.int32)
     inverse[order] = np.cumsum(starts) - 1
     return order[starts], inverse
+
+
+def row_hashes(rows: Array) -> Array:  # (N, C) float32 -> (N,) uint64
+    """Equal for equal rows, and all but certainly different for others."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in (rows + np.float32(0)).view(np.uint32).T:  # adding 0 turns -0 into 0
+        hashes = (hashes ^ (hashes >> np.uint64(31)) ^ column) * np.uint64(0x9E3779B97F4A7C15)
+    return hashes

@@ -14,6 +14,8 @@ MAX_FILE_BYTES = 2**32 - 1
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".webp", ".avif", ".ktx2", ".dds", ".tga", ".bmp", ".tif", ".tiff", ".gif", ".psd"}
 )
+ASSET_OUTPUTS = (".glb", ".gltf", ".obj")
+PREVIEW_OUTPUTS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF", ".webp": "WEBP"}
 _SHARED_FOLDER = re.compile(r"\b(tex|textures?|materials?|maps)\b", re.IGNORECASE)
 
 
@@ -66,6 +68,11 @@ def _belongs(path: Path, folder: Path) -> bool:
             shared = any(_SHARED_FOLDER.search(part.replace("_", " ")) for part in parts[:-1])
             return (climbed <= 1 or shared) and not any(part.startswith(".") for part in parts)
     return False
+
+
+def check_suffix(path: Path, suffixes: Collection[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise Jigsaw3DError(f"{path}: the name must end in one of {', '.join(suffixes)}")
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:

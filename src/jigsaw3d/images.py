@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
@@ -10,10 +11,20 @@ from .arrays import Array
 from .errors import Jigsaw3DError
 from .limits import MAX_PIXELS
 
+REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
+"""Wrap modes, by their numbers in glTF."""
+
 _FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "DDS", "PSD", "PPM", "JPEG2000", "TGA")
 _KTX2 = b"\xabKTX 20\xbb"
 _BROKEN = (OSError, ValueError, SyntaxError, EOFError, NotImplementedError)
 _TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels"
+
+
+class Texture(NamedTuple):
+    pixels: Array  # (H, W, 4) bytes
+    wrap: tuple[int, int]
+    nearest: bool = False
+    """Magnified without smoothing, as pixel art and palettes often are."""
 
 
 def mime_type(data: bytes, name: str) -> str:

@@ -11,3 +11,11 @@ MAX_AREA = 2_000
 def check_faces(count: int) -> None:
     if count > MAX_FACES:
         raise Jigsaw3DError(f"has {count:,} triangles, over the limit of {MAX_FACES:,}; decimate or split it")
+
+
+def check_area(area: float, stroke_size: float) -> None:
+    if area > MAX_AREA * stroke_size**2:
+        raise Jigsaw3DError(
+            f"its surface is {area:,.0f} times the square of its longest side, over the limit of "
+            f"{MAX_AREA * stroke_size**2:,.0f} for this stroke size; raise --stroke-size or split it"
+        )

@@ -7,10 +7,10 @@ from PIL import Image
 
 from ..arrays import Array, f32
 from ..colour import to_bytes, to_linear, to_srgb
-from ..images import encode_png
+from ..images import Texture, encode_png
 from .document import REPEAT, Document, Json
 from .links import dropping_orphans
-from .materials import Texture, Textures
+from .materials import Textures
 
 _NAME = "KHR_materials_pbrSpecularGlossiness"
 _DIELECTRIC = 0.04

@@ -1,24 +1,19 @@
 """Reading materials: their texture slots, and the UVs and pixels that a viewer would use for each."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 
 from ..arrays import Array, f32
-from ..images import decode_texture
+from ..images import Texture, decode_texture
 from .document import REPEAT, Document, Json
 from .scene import Primitive
 
 SlotName = Literal["baseColor", "metallicRoughness", "normal", "occlusion", "emissive"]
 
-
-@dataclass(frozen=True, eq=False)
-class Texture:
-    pixels: Array  # (H, W, 4) bytes, as stored
-    wrap: tuple[int, int]
-    nearest: bool = False
-    """Magnified without smoothing, as pixel art and palettes often are."""
+_PIXEL_BUDGET = 6 * 8192**2
+"""Shared by all of an asset's images while we read them, so that hundreds of 4K maps still fit in memory."""
 
 
 class Textures:
@@ -27,6 +22,7 @@ class Textures:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._images: dict[int, Array | None] = {}
+        self._most_pixels = _PIXEL_BUDGET / max(len(document.all("images")), 1)
 
     def read(self, slot: Json | None) -> Texture | None:
         """None if there is no such slot, or if none of its images can be decoded here."""
@@ -42,7 +38,10 @@ class Textures:
 
     def _pixels(self, image: int) -> Array | None:
         if image not in self._images:
-            self._images[image] = decode_texture(self._document.image_bytes(image), f"image {image}")
+            pixels = decode_texture(self._document.image_bytes(image), f"image {image}")
+            while pixels is not None and pixels.size / 4 > self._most_pixels:
+                pixels = np.dstack([band.reduce(2) for band in Image.fromarray(pixels).split()])
+            self._images[image] = pixels
         return self._images[image]
 
 

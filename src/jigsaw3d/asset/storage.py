@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import Jigsaw3DError
-from ..files import read_file
+from ..files import ASSET_OUTPUTS, check_suffix, read_file
 from .container import glb_bytes, gltf_files, read_gltf
 from .document import Document
 from .glossiness import convert_glossiness
 from .importers import SUFFIXES, import_asset
 
 _GLTF = (".glb", ".gltf")
-OUTPUT_SUFFIXES = (*_GLTF, ".obj")
 
 
 @contextmanager
@@ -39,14 +38,9 @@ def load_document(path: Path, *, static: bool = False) -> Document:
     return document
 
 
-def check_suffix(path: Path) -> None:
-    if path.suffix.lower() not in OUTPUT_SUFFIXES:
-        raise Jigsaw3DError(f"{path}: the output must end in {', '.join(OUTPUT_SUFFIXES)}")
-
-
 def document_files(document: Document, path: Path) -> tuple[dict[Path, bytes], list[str]]:
     """The files that hold the asset, and what their format cannot hold."""
-    check_suffix(path)
+    check_suffix(path, ASSET_OUTPUTS)
     if path.suffix.lower() == ".obj":
         from .obj_export import lost_in_obj, obj_files
 

@@ -1,0 +1,87 @@
+"""Pointing materials at new textures, and cloning those whose users now need different things."""
+
+import copy
+from typing import NamedTuple
+
+from .document import Document, Json
+from .links import texture_slots
+from .materials import SlotName, Textures, slot_of, uv_set_holder
+
+_IN_TANGENT_SPACE = ("clearcoatNormalTexture", "coatNormalTexture")
+
+
+class Change(NamedTuple):
+    """What has happened to one primitive."""
+
+    textures: tuple[tuple[SlotName, int], ...]
+    """New textures on UV set 0, by slot."""
+    moved_to: int | None
+    """Where its old UV set 0 is now."""
+
+
+def variants_of(primitive: Json) -> list[Json]:
+    """Objects whose `material` is an alternative to the primitive's own."""
+    return primitive.get("extensions", {}).get("KHR_materials_variants", {}).get("mappings", [])
+
+
+def needs_old_tangents(document: Document, primitive: Json, textures: Textures) -> bool:
+    """Whether something that we do not bake again would change its meaning in a new tangent frame."""
+    for user in (primitive, *variants_of(primitive)):
+        material = document.json["materials"][user["material"]] if "material" in user else {}
+        normal = slot_of(material, "normal")
+        baked = user.get("material") == primitive.get("material") and textures.read(normal) is not None
+        if (normal and not baked) or "KHR_materials_anisotropy" in material.get("extensions", {}):
+            return True
+        if any(key in _IN_TANGENT_SPACE for key, _ in texture_slots(material)):
+            return True
+    return False
+
+
+def repaint(document: Document, changes: list[tuple[Json, Change]], textures: Textures) -> None:
+    """Give each changed primitive a material that shows its new textures and keeps everything else."""
+    by_primitive = {id(primitive): change for primitive, change in changes}
+    users: dict[int | None, dict[Change | None, list[Json]]] = {}
+    for primitive in document.primitives():
+        change = by_primitive.get(id(primitive))
+        for user in (primitive, *variants_of(primitive)):
+            need = change
+            if change and user.get("material") != primitive.get("material"):
+                need = None if change.moved_to is None else Change((), change.moved_to)
+            users.setdefault(user.get("material"), {}).setdefault(need, []).append(user)
+    for index, needs in users.items():
+        old = {"name": "paint", "pbrMetallicRoughness": {"metallicFactor": 0.0}}
+        if index is not None:
+            old = document.json["materials"][index]
+        in_place = index is not None and None not in needs
+        for k, need in enumerate(filter(None, needs)):
+            material = _changed(old, need, textures)
+            if in_place and k == 0:
+                document.json["materials"][index] = material
+                continue
+            if "name" in material and (index is not None or k):
+                material["name"] = f"{material['name']}.{k + 1}"
+            clone = document.add("materials", material)
+            for user in needs[need]:
+                user["material"] = clone
+
+
+def _changed(old: Json, change: Change, textures: Textures) -> Json:
+    material = copy.deepcopy(old)
+    if change.moved_to is not None:
+        for _, slot in texture_slots(material):
+            if uv_set_holder(slot).get("texCoord", 0) == 0:
+                uv_set_holder(slot)["texCoord"] = change.moved_to
+                slot["texCoord"] = change.moved_to
+    for name, index in change.textures:
+        slot = slot_of(material, name)
+        unreadable = slot is not None and textures.read(slot) is None
+        if (unreadable and name != "baseColor") or (name == "emissive" and slot is None):
+            continue
+        pbr = material.setdefault("pbrMetallicRoughness", {})
+        holder = pbr if name in ("baseColor", "metallicRoughness") else material
+        holder[f"{name}Texture"] = {"index": index} | ({"extras": slot["extras"]} if slot and "extras" in slot else {})
+        if name == "baseColor" and "baseColorFactor" in pbr:
+            pbr["baseColorFactor"] = [1.0, 1.0, 1.0, pbr["baseColorFactor"][3]]
+        if name == "metallicRoughness":
+            pbr["roughnessFactor"] = 1.0
+    return material

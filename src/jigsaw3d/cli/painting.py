@@ -1,0 +1,87 @@
+"""The commands that paint an asset."""
+
+import argparse
+import dataclasses
+import json
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jigsaw3d
+
+from ..files import ASSET_OUTPUTS, PREVIEW_OUTPUTS, check_output, check_suffix
+from .flags import Commands, add_command, add_options, options_given
+from .terminal import printable, progress_bar
+
+MESH_HELP = "a .glb, .gltf, .obj, .ply, .stl, .fbx or USD file"
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "stylize", _stylize)
+    parser.add_argument("mesh", metavar="MESH", type=Path, help=MESH_HELP)
+    parser.add_argument("style", metavar="STYLE", type=Path, help="the picture")
+    _add_outputs(parser)
+    add_options(parser)
+
+    parser = add_command(commands, "bake", _bake)
+    parser.add_argument("mesh", metavar="MESH", type=Path, help=MESH_HELP)
+    parser.add_argument("views", metavar="DIR", type=Path, help="a folder from `render`, its color images painted")
+    parser.add_argument("--style", metavar="PICTURE", type=Path, help="paints what no view shows")
+    _add_outputs(parser)
+    add_options(parser, ["size", "seed", "stroke_size", "detail", "uv", "static"])
+
+    parser = add_command(commands, "demo", _demo)
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, default=Path("demo.glb"), help="(default: demo.glb)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    add_options(parser, ["size", "seed", "stroke_size"])
+
+
+def _add_outputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="a .glb, .gltf or .obj")
+    parser.add_argument("--maps", metavar="DIR", type=Path, help="also write the textures as loose PNGs")
+    parser.add_argument("--save-views", metavar="DIR", type=Path, help="also write the views, as `render` does")
+    parser.add_argument(
+        "--preview",
+        metavar="FILE",
+        type=Path,
+        nargs="?",
+        const=True,
+        help="also write a preview (default: OUT.preview.png)",
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def _stylize(args: argparse.Namespace) -> None:
+    """Paint an asset in the style of a picture"""
+    _paint(args, lambda **options: jigsaw3d.stylize(args.mesh, args.style, **options))
+
+
+def _bake(args: argparse.Namespace) -> None:
+    """Bake views that were painted in another tool"""
+    _paint(args, lambda **options: jigsaw3d.bake_views(args.mesh, args.views, args.style, **options))
+
+
+def _demo(args: argparse.Namespace) -> None:
+    """Paint the bundled sample, and write it with a preview"""
+    with resources.as_file(resources.files("jigsaw3d") / "sample") as sample:
+        vars(args).update(mesh=sample / "lighthouse.glb", style=sample / "harbour.jpg")
+        vars(args).update(maps=None, save_views=None, preview=True)
+        _stylize(args)
+
+
+def _paint(args: argparse.Namespace, paint: Callable[..., "jigsaw3d.Result"]) -> None:
+    inputs = [path for path in (args.mesh, args.style) if path]
+    check_output(args.output, inputs)
+    check_suffix(args.output, ASSET_OUTPUTS)
+    preview = args.output.with_suffix(".preview.png") if args.preview is True else args.preview
+    if preview:
+        check_output(preview, inputs)
+        check_suffix(preview, PREVIEW_OUTPUTS)
+    with progress_bar(args.quiet) as progress:
+        result = paint(progress=progress, **options_given(args))
+        result.save(args.output, maps=args.maps, views=args.save_views, preview=preview, progress=progress)
+    report: Any = result.report
+    print(json.dumps(dataclasses.asdict(report)) if args.json else "\n".join(map(printable, str(report).split("\n"))))

@@ -1,0 +1,54 @@
+"""What the terminal shows: one-line errors and the progress bar."""
+
+import argparse
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from ..progress import Progress, silent
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"{message} (see {self.prog} --help)")
+        raise SystemExit(2)
+
+
+def printable(text: str) -> str:
+    """Names from users' files may hold line breaks and terminal codes."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def complain(message: str) -> None:
+    print(f"jigsaw3d: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(quiet: bool) -> Iterator[Progress]:
+    """A bar on a terminal. In a log, a line a stage, once the inputs are read, so that their errors stand alone."""
+    if quiet:
+        yield silent
+    elif sys.stderr.isatty():
+        from tqdm import tqdm
+
+        with tqdm(total=100, leave=False, miniters=0, bar_format="{desc:<26}{bar:32} {n:3.0f}%  {elapsed}") as bar:
+
+            def draw(stage: str, done: float) -> None:
+                if stage != bar.desc:
+                    bar.n = 0
+                    bar.set_description_str(stage)
+                bar.update(100 * done - bar.n)
+
+            yield draw
+    else:
+        logged, lock = {"read"}, threading.Lock()
+
+        def log(stage: str, done: float) -> None:
+            with lock:
+                if stage not in logged:
+                    logged.add(stage)
+                    print(f"{stage}...", file=sys.stderr, flush=True)
+
+        yield log

@@ -1,0 +1,42 @@
+"""Running the engine that the options name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bake.paint import Paint
+from ..geometry.cameras import SIX_VIEWS
+from ..geometry.surface import Surface
+from ..options import Options
+from ..progress import Progress
+from ..style.reference import Reference
+from ..views.rendering import PaintedView, render
+from .surface import paint_surface
+
+
+class Painting(NamedTuple):
+    paint: Paint
+    views: list[PaintedView]
+    """What it was made from, if the engine paints views."""
+
+
+def run_engine(surface: Surface, reference: Reference, options: Options, progress: Progress) -> Painting:
+    if options.engine == "surface":
+        return Painting(paint_surface(surface, reference, options, progress), [])
+    from .from_views import paint_from_views  # slow to import
+
+    views = _jigsaw_views(surface, reference, options, progress)
+    return Painting(paint_from_views(surface, views, reference, options, progress), views)
+
+
+def _jigsaw_views(surface: Surface, reference: Reference, options: Options, progress: Progress) -> list[PaintedView]:
+    from . import jigsaw
+
+    painter = jigsaw.load(options, progress)
+    progress("render", 0.0)
+    renders = render(surface, list(SIX_VIEWS.values()), painter.size)
+    positions, normals, mask = (
+        np.stack([getattr(r, name) for r in renders]) for name in ("position", "normal", "mask")
+    )
+    images = painter.paint(positions, normals, mask, reference.pixels / np.float32(255), options, progress)
+    return [PaintedView.of(seen.camera, image) for seen, image in zip(renders, images, strict=True)]

@@ -1,0 +1,52 @@
+"""Dealing the picture's regions to the asset's."""
+
+import numpy as np
+
+from ...arrays import Array, f32, length
+from ...geometry.surface import Points
+from .picture import Picture
+
+_TRIES = 12
+
+
+def contacts(points: Points, labels: Array, seen: Array, count: int) -> Array:  # (N,), (N,) -> (G, G)
+    """How much visible border each two labels share, from points that fall in one small cell."""
+    cells = np.floor(points.position / (2.5 * points.footprint[0])).astype(np.int64) @ [2**40, 2**20, 1]
+    order = np.argsort(cells, kind="stable")
+    paired = np.flatnonzero(np.diff(cells[order]) == 0)
+    one, other = order[paired], order[paired + 1]
+    shared = np.bincount(labels[one] * count + labels[other], seen[one] * seen[other], count**2).reshape(count, count)
+    shared = (shared + shared.T) * (1 - np.eye(count))
+    return np.sqrt(shared)
+
+
+def deal(
+    picture: Picture,
+    shares: Array,  # (G,) of the visible area
+    wishes: Array,  # (G, 3) the colour each would like
+    borders: Array,  # (G, G) from `contacts`
+    apart: Array,  # (G, G) how different each two should look
+    insistence: float,
+    rng: np.random.Generator,
+) -> Array:  # (G, 3) opponent
+    """Colours that together cover the picture's palette, differ across borders, and are near the wishes."""
+    gaps = length(picture.palette[:, None] - picture.palette)
+    apart = np.minimum(apart, 1.6 * picture.shares @ gaps @ picture.shares)
+    borders = borders / max(borders.sum(), 1e-9)
+    voice = np.sqrt(shares) / np.sqrt(shares).sum()
+    # The first and third terms are the energy distance between the dealt colours and the palette.
+    alone = 2 * shares[:, None] * (gaps @ picture.shares)
+    alone += insistence * voice[:, None] * length(wishes[:, None] - picture.palette)
+    wanted = apart[..., None, None]
+    clash = np.maximum(wanted - gaps, 0) + 0.4 * np.maximum(gaps - 2.5 * wanted - 4, 0)
+    paired = 0.8 * borders[..., None, None] * clash - np.outer(shares, shares)[..., None, None] * gaps
+    groups = np.arange(len(shares))
+    paired[groups, groups] = 0
+
+    def improved(choice: Array) -> tuple[float, Array]:
+        for g in np.tile(np.argsort(shares), 4):
+            choice[g] = (alone[g] + 2 * paired[g, groups, :, choice].sum(axis=0)).argmin()
+        return alone[groups, choice].sum() + paired[groups[:, None], groups, choice[:, None], choice].sum(), choice
+
+    tries = [improved(rng.choice(len(gaps), len(shares), p=picture.shares)) for _ in range(_TRIES)]
+    return f32(picture.palette[min(tries, key=lambda item: item[0])[1]])

@@ -1,0 +1,160 @@
+"""Overlapping discs of surface, each showing a patch of the picture, and how points are tied to them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...compiled import in_chunks, inlined, kernel
+from ...geometry.grid import Grid, cell_of, gather, grid_of
+from ...geometry.surface import Points
+from ...textures import fetch, mip_level
+from ...vectors import along, cross, gap2, inner, minus, row
+from .picture import Strokes
+
+TIES = 4
+REACH = 1.6
+"""How far a disc extends, in spacings."""
+_TURN = 0.3
+"""The weight of the normals' squared difference against squared spacings: the two sides of a wall never share."""
+_COLOUR = 1 / 0.2**2
+"""The same for the guide colour, so that a patch ends where a part or a marking does."""
+
+
+class Discs(NamedTuple):
+    position: Array  # (D, 3)
+    normal: Array  # (D, 3)
+    tangent: Array  # (D, 3)
+    guide: Array  # (D, 3) sRGB at the centre
+    pose: Array  # (D, 4): the centre's place in the picture, and the cosine and sine of the patch's turn
+    grid: Grid
+    spacing: float
+    picture_size: float
+    """The root of the picture's area, on the surface."""
+
+
+class Ties(NamedTuple):
+    disc: Array  # (N, TIES), the strongest first
+    weight: Array  # (N, TIES); they sum to 1, or to 0 where no disc is near
+    offset: Array  # (N, TIES, 2): the point in the unfolded disc, in the picture's units
+
+
+def choose_centres(points: Points, guide: Array, spacing: float) -> Array:  # guide (N, 3) -> (D,)
+    """Poisson-disc centres in position, normal and guide colour together."""
+    is_centre = np.zeros(len(guide), bool)
+    grid = grid_of(points.position, spacing)
+    _thin(grid, points.position, points.normal, guide, spacing, is_centre)
+    return grid.order[is_centre[grid.order]]
+
+
+def tie(discs: Discs, position: Array, normal: Array, guide: Array) -> Ties:  # (N, 3) each
+    count = len(position)
+    ties = Ties(*(np.empty((count, TIES, *tail), kind) for tail, kind in (((), "i4"), ((), "f4"), ((2,), "f4"))))
+    in_chunks(lambda s: _tie(discs, position[s], normal[s], guide[s], *(values[s] for values in ties)), count)
+    return ties
+
+
+def show(
+    discs: Discs,
+    ties: Ties,
+    strokes: Strokes,
+    footprint: Array,  # (N,)
+    carried: Array,  # (D, 3)
+    softness: float,
+) -> tuple[Array, Array]:  # (N, 4) sRGB and height, (N, 3)
+    """What the discs show at the tied points, and the weighted mean of a value that each disc carries.
+
+    Blending strokes would dull them, so the strongest disc wins, fading into the next over `softness` of weight.
+    """
+    shown, mean = np.empty((len(footprint), 4), np.float32), np.empty((len(footprint), 3), np.float32)
+
+    def part(s: slice) -> None:
+        _show(discs, Ties(*(values[s] for values in ties)), strokes, footprint[s], carried, softness, shown[s], mean[s])
+
+    in_chunks(part, len(footprint))
+    return shown, mean
+
+
+@inlined
+def place(pose: Array, disc: int, dx: float, dy: float) -> tuple[float, float]:
+    """Where an offset within a disc falls in the picture."""
+    cos, sin = pose[disc, 2], pose[disc, 3]
+    return pose[disc, 0] + cos * dx - sin * dy, pose[disc, 1] + sin * dx + cos * dy
+
+
+@kernel
+def _thin(grid: Grid, position: Array, normal: Array, guide: Array, spacing: float, is_centre: Array) -> None:
+    found, covered = np.empty(len(position), np.int32), np.zeros(len(position), np.int32)
+    for i in grid.order:
+        if covered[i]:
+            continue
+        is_centre[i] = True
+        p, n, g = row(position, i), row(normal, i), row(guide, i)
+        for k in range(gather(grid, cell_of(grid, p), found)):
+            j = found[k]
+            apart = gap2(row(position, j), p) / spacing**2
+            if apart < 1 and apart + _TURN * gap2(row(normal, j), n) + _COLOUR * gap2(row(guide, j), g) < 1:
+                covered[j] = 1
+
+
+@kernel
+def _tie(discs: Discs, position: Array, normal: Array, guide: Array, disc: Array, weight: Array, offset: Array) -> None:
+    found, count, cell = np.empty(len(discs.position), np.int32), 0, -1
+    falloff = 1 / (REACH * discs.spacing) ** 2
+    for i in range(len(position)):
+        p, m, g = row(position, i), row(normal, i), row(guide, i)
+        if cell_of(discs.grid, p) != cell:
+            cell = cell_of(discs.grid, p)
+            count = gather(discs.grid, cell, found)
+        for t in range(TIES):
+            disc[i, t], weight[i, t] = 0, 0
+        for k in range(count):
+            j = found[k]
+            near = 1 - gap2(row(discs.position, j), p) * falloff
+            if near <= 0 or near * near <= weight[i, TIES - 1]:
+                continue
+            unlike = 1 + _TURN * gap2(row(discs.normal, j), m) + _COLOUR * gap2(row(discs.guide, j), g)
+            w, t = (near / unlike**2) ** 2, TIES - 1
+            if w > weight[i, t]:
+                while t > 0 and w > weight[i, t - 1]:
+                    disc[i, t], weight[i, t] = disc[i, t - 1], weight[i, t - 1]
+                    t -= 1
+                disc[i, t], weight[i, t] = j, w
+        total = 1e-30
+        for t in range(TIES):
+            total += weight[i, t]
+        for t in range(TIES):
+            weight[i, t] /= total
+            j = disc[i, t]
+            n, u, d = row(discs.normal, j), row(discs.tangent, j), minus(p, row(discs.position, j))
+            flat = along(d, -inner(d, n) / max(1 + inner(m, n), 0.5), m)  # exact across a hinge
+            offset[i, t, 0] = inner(flat, u) / discs.picture_size
+            offset[i, t, 1] = inner(flat, cross(u, n)) / discs.picture_size
+
+
+@kernel
+def _show(
+    discs: Discs,
+    ties: Ties,
+    strokes: Strokes,
+    footprint: Array,
+    carried: Array,
+    softness: float,
+    shown: Array,
+    mean: Array,
+) -> None:
+    density = strokes.table[0, 0, 1] / strokes.width / discs.picture_size
+    for i in range(len(footprint)):
+        level = mip_level(footprint[i] * density)
+        r = g = b = h = total = 0.0
+        value = (0.0, 0.0, 0.0)
+        for t in range(TIES):
+            value = along(value, ties.weight[i, t], row(carried, ties.disc[i, t]))
+            w = min(ties.weight[i, t], ties.weight[i, t] - ties.weight[i, 0] + softness)
+            if w > 0:
+                x, y = place(discs.pose, ties.disc[i, t], ties.offset[i, t, 0], ties.offset[i, t, 1])
+                c = fetch(strokes.pixels, strokes.table, 0, level, x / strokes.width, y / strokes.height)
+                r, g, b, h, total = r + w * c[0], g + w * c[1], b + w * c[2], h + w * c[3], total + w
+        scale = 1 / (total + 1e-12)
+        shown[i, 0], shown[i, 1], shown[i, 2], shown[i, 3] = r * scale, g * scale, b * scale, (2 * h - total) * scale
+        mean[i, 0], mean[i, 1], mean[i, 2] = value

@@ -1,0 +1,105 @@
+"""What the surface engine needs to know about the picture. Places in it are in roots of its area."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from ...arrays import Array, f32
+from ...clusters import cluster
+from ...colour import to_bytes, to_opponent
+from ...compiled import kernel
+from ...images import MIRROR, Texture
+from ...style.reference import Reference
+from ...textures import Bank, bank_of, fetch, mip_level
+
+_PALETTE = 18
+_STUDY_SIDE = 384
+
+
+class Strokes(NamedTuple):
+    """The picture at full resolution, with the height of its strokes in place of alpha."""
+
+    pixels: Array  # with `table`, a Bank
+    table: Array
+    width: float
+    height: float
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    strokes: Strokes
+    counts: Array  # (H, W) bool
+    palette: Array  # (K, 3) opponent: the mean colours of its regions
+    shares: Array  # (K,) of its area
+    ink: Array  # (3,) opponent: its darkest colour
+    contrast: Array  # (3,) opponent: how colour changes with one standard deviation of lightness
+    grain: Array  # (h, w) complex: the direction of its strokes as a doubled angle, longer where that is clearer
+    square: bool
+    """Made of level and upright edges, like pixel art or bricks: patches may only turn by right angles."""
+
+    @classmethod
+    def of(cls, reference: Reference) -> "Picture":
+        rows, columns = reference.counts.shape
+        root = (rows * columns) ** 0.5
+        image = Image.fromarray(reference.pixels)
+
+        def shrunk(side: int) -> tuple[Array, Array]:
+            size = (max(round(columns * side / root), 4), max(round(rows * side / root), 4))
+            counts = np.asarray(Image.fromarray(reference.counts).resize(size, Image.Resampling.NEAREST))
+            colours = np.asarray(image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3), np.float32) / 255
+            return to_opponent(colours), counts if counts.any() else ~counts
+
+        fine, counts = shrunk(_STUDY_SIDE)
+        colours = fine[counts][::7]
+        broad = np.compress(*[x.reshape(-1, *x.shape[2:]) for x in shrunk(40)][::-1], axis=0)
+        palette, region = cluster(broad, np.ones(len(broad)), _PALETTE, apart=4)
+        lightness = colours[:, 0] - colours[:, 0].mean()
+        down, across = np.gradient(fine[..., 0])
+        grain = -((across + 1j * down) ** 2) * counts
+        squareness = (grain**2 / (np.abs(grain) + 1e-6)).real.sum() / (np.abs(grain).sum() + 1e-6)
+        bank: Bank = bank_of([Texture(np.dstack([reference.pixels, _relief(image, root)]), (MIRROR, MIRROR))])
+        return cls(
+            Strokes(*bank, columns / root, rows / root),
+            reference.counts,
+            palette,
+            np.bincount(region, minlength=len(palette)) / len(region),
+            ink=colours[colours[:, 0] <= np.quantile(colours[:, 0], 0.02)].mean(axis=0),
+            contrast=lightness @ colours / len(colours) / max(lightness.std(), 1.0),
+            grain=grain,
+            square=bool(squareness > 0.3),
+        )
+
+    def blurred(self, side: int) -> Array:  # (h, w, 4)
+        """Opponent colours as a footprint of 1 / `side` reads them, two pixels to each; then 1 where none count."""
+        size = (max(round(2 * side * self.strokes.width), 2), max(round(2 * side * self.strokes.height), 2))
+        image = np.empty((size[1], size[0], 4), np.float32)
+        _resample(self.strokes, 1 / side, image)
+        image[..., :3] = to_opponent(image[..., :3])
+        image[..., 3] = ~np.asarray(Image.fromarray(self.counts).resize(size, Image.Resampling.NEAREST))
+        return image
+
+    def stroke_angles(self, places: Array, radius: float) -> Array:  # (N, 2) -> (N,)
+        """The direction of the strokes around each place."""
+        table = np.pad(self.grain.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+        corners = [(places + reach) * _STUDY_SIDE for reach in (-radius, radius)]
+        (x0, y0), (x1, y1) = (np.clip(corner, 0, self.grain.shape[::-1]).astype(int).T for corner in corners)
+        return np.angle(table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0]) / 2
+
+
+def _relief(image: Image.Image, root: float) -> Array:  # (H, W) bytes
+    """Lighter strokes stand above their surroundings; dark lines are grooves. 128 is level."""
+    grey = image.convert("L")
+    fine, broad = (f32(grey.filter(ImageFilter.GaussianBlur(root * radius))) for radius in (0.001, 0.005))
+    detail = fine - broad
+    return to_bytes(0.5 + 0.5 * np.tanh(detail / (2 * detail[::4, ::4].std() + 4)))
+
+
+@kernel
+def _resample(strokes: Strokes, footprint: float, image: Array) -> None:
+    level = mip_level(footprint * strokes.table[0, 0, 1] / strokes.width)
+    for y in range(image.shape[0]):
+        for x in range(image.shape[1]):
+            u, v = (x + 0.5) / image.shape[1], (y + 0.5) / image.shape[0]
+            image[y, x, 0], image[y, x, 1], image[y, x, 2], _ = fetch(strokes.pixels, strokes.table, 0, level, u, v)

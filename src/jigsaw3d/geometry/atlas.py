@@ -1,0 +1,137 @@
+"""Which texels each face is painted on: its own UVs where they will do, otherwise a new atlas."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, f32, i32
+from ..asset.materials import slot_of
+from ..errors import Jigsaw3DError
+from .layers import uv_areas
+from .raster import Raster, rasterize
+from .surface import Piece, Surface
+from .unwrap import unwrap
+
+_SMALLEST_PAGE = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """One set of textures, and the pieces that share it."""
+
+    pieces: list[Piece]
+    faces: Array  # (M,) in the Surface, piece by piece
+    uv: Array  # (M, 3, 2)
+    size: int
+    why_new: list[str]
+    """Empty if these are the asset's own UVs."""
+
+    @property
+    def wraps(self) -> bool:
+        return bool(self.uv.min() < -1e-4 or self.uv.max() > 1 + 1e-4)
+
+    def rasterize(self, size: int, *, margin: float = 0.0, backwards: bool = False) -> tuple[Raster, Array]:
+        """The raster, and for each of its triangles the row of `faces`: one over the border is drawn again."""
+        uv, rows = self.uv, np.arange(len(self.uv))
+        if self.wraps:
+            uv = uv - np.floor(uv.mean(axis=1, keepdims=True))
+            low, high = uv.min(axis=1) - margin / size, uv.max(axis=1) + margin / size
+            shifts = f32([(x, y) for x in (0, -1, 1) for y in (0, -1, 1)])
+            shift, rows = np.nonzero(((low + shifts[:, None] < 1) & (high + shifts[:, None] > 0)).all(axis=2))
+            uv = uv[rows] + shifts[shift, None]
+        vertices = np.pad(uv.reshape(-1, 2) * np.float32(size), ((0, 0), (0, 1)))
+        order = np.arange(len(uv))[:: -1 if backwards else 1]
+        return rasterize(vertices, i32(np.arange(uv.size // 2).reshape(-1, 3)), size, drawn=order, margin=margin), rows
+
+
+def lay_out(surface: Surface, size: int, mode: str) -> list[Page]:
+    """Pages for all painted pieces, sharing about `size`² texels. Depends on the asset alone, never the picture."""
+    pages, rest, reasons = [], [], []
+    for pieces in _sharing_textures(surface):
+        page, fault = _own_page(surface, pieces, mode)
+        if fault and len(groups := _by(pieces, _material)) > 1:
+            tried = [_own_page(surface, group, mode) for group in groups]
+        else:
+            tried = [(page, fault)]
+        for page, fault in tried:
+            if fault and mode == "keep":
+                _keep_anyway(page, fault)
+            if fault and mode != "keep":
+                rest, reasons = rest + page.pieces, [*reasons, fault]
+            else:
+                pages.append(page)
+    rest_faces = _faces_of(rest)
+    demands = [surface.areas[page.faces].sum() / np.clip(np.abs(uv_areas(page.uv)).sum(), 0.2, 0.7) for page in pages]
+    *sides, rest_side = _share(np.array([*demands, surface.areas[rest_faces].sum() / 0.55]), size)
+    pages = [replace(page, size=side) for page, side in zip(pages, sides, strict=True)]
+    if rest:
+        pages.append(Page(rest, rest_faces, unwrap(surface, rest_faces, rest_side), rest_side, sorted(set(reasons))))
+    return pages
+
+
+def _material(piece: Piece) -> object:
+    return piece.primitive.json.get("material")
+
+
+def _by(pieces: list[Piece], key: Callable[[Piece], object]) -> list[list[Piece]]:
+    groups: dict[object, list[Piece]] = {}
+    for piece in pieces:
+        groups.setdefault((key(piece), "TEXCOORD_0" in piece.primitive.json["attributes"]), []).append(piece)
+    return list(groups.values())
+
+
+def _sharing_textures(surface: Surface) -> list[list[Piece]]:
+    """Materials that read one image were probably unwrapped together."""
+
+    def image(piece: Piece) -> object:
+        texture = surface.textures.read(slot_of(piece.primitive.material, "baseColor"))
+        return ("image", id(texture.pixels)) if texture else _material(piece)
+
+    return _by([piece for piece in surface.pieces if piece.painted], image)
+
+
+def _faces_of(pieces: list[Piece]) -> Array:
+    return i32(np.concatenate([[], *(np.arange(piece.faces.start, piece.faces.stop) for piece in pieces)]))
+
+
+def _own_page(surface: Surface, pieces: list[Piece], mode: str) -> tuple[Page, str]:
+    """The pieces on their own UVs, and why those cannot be painted as they are, if so."""
+    sets = [piece.primitive.attribute("TEXCOORD_0") for piece in pieces]
+    uv = [own[piece.primitive.faces] for piece, own in zip(pieces, sets, strict=True) if own is not None]
+    page = Page(pieces, _faces_of(pieces), np.clip(np.concatenate([f32(np.zeros((0, 3, 2))), *uv]), -1e6, 1e6), 0, [])
+    return page, "missing" if not uv else "to be replaced" if mode == "new" else _fault(page, surface.areas[page.faces])
+
+
+def _fault(page: Page, areas: Array) -> str:
+    total, covered = areas.sum(dtype=float), np.abs(uv_areas(page.uv))
+    if total == 0:
+        return ""
+    if np.ptp(page.uv, axis=1).max() > 1.001 or (page.wraps and covered.sum() > 1.001):
+        return "tiling"
+    if covered.sum() > 1.01:
+        return "overlapping"
+    starved = covered * total < areas * 0.01
+    if covered.sum() < 0.08 or areas[starved].sum() > 0.02 * total or areas[covered == 0].sum() > 0.002 * total:
+        return "too small to paint on, as in a palette"
+    # Drawn forwards and backwards, a texel with two faces changes hands. The nudge keeps shared edges off centres.
+    nudged = replace(page, uv=page.uv * np.float32(0.99999) + f32([3.1e-6, 7.3e-6]))
+    size = 256 if len(areas) < 500 else 768
+    (first, rows), (last, _) = nudged.rasterize(size), nudged.rasterize(size, backwards=True)
+    lost = rows[last.face[first.face != last.face]]
+    lost_area = (areas[lost] / np.maximum(covered[lost] * size**2, 1)).sum()
+    return "overlapping" if lost_area > 0.003 * total else ""
+
+
+def _keep_anyway(page: Page, fault: str) -> None:
+    primitive = page.pieces[0].primitive
+    if fault == "missing":
+        name = primitive.document.json["meshes"][primitive.mesh].get("name", primitive.mesh)
+        raise Jigsaw3DError(f"mesh {name!r} has no UVs to keep; use --uv auto")
+    primitive.document.note(f"UVs that are {fault} were kept as asked, so some paint is shared or stretched.")
+
+
+def _share(demands: Array, size: int) -> list[int]:
+    """Each page's side: `size` halved until its share of the texels is about its share of the demand."""
+    shares = np.maximum(demands / max(demands.sum(), 1e-30), 1e-12)
+    return [max(size >> int(halvings), _SMALLEST_PAGE) for halvings in -np.log2(shares) / 2 + 0.3]

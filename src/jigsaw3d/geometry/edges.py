@@ -1,0 +1,63 @@
+"""How the painted faces join: welded vertices, shared edges and how sharply each bends."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..arrays import Array, distinct_rows, dot, i32, length
+from .surface import Surface, per_surface
+
+
+class Welded(NamedTuple):
+    """Vertices of one placement that lie at one place, as one."""
+
+    positions: Array  # (W, 3)
+    faces: Array  # (F, 3)
+
+
+class Edges(NamedTuple):
+    """Edges that two faces share. Where more meet, they are chained in pairs."""
+
+    ends: Array  # (E, 2) welded vertices
+    faces: Array  # (E, 2)
+    lengths: Array  # (E,)
+    bend_degrees: Array  # (E,); above 0 on a ridge, below 0 in a valley
+
+
+@per_surface
+def welded(surface: Surface) -> Welded:
+    cells = np.rint((surface.positions.astype(float) + 1) * (2**20 - 1)).astype(np.int64)
+    counts = [len(piece.primitive.positions) for piece in surface.pieces]
+    placement = np.repeat([piece.placement for piece in surface.pieces], counts)
+    first, merged = distinct_rows(np.column_stack([placement, cells @ [2**42, 2**21, 1]]))
+    return Welded(surface.positions[first], merged[surface.faces])
+
+
+@per_surface
+def edges_of(surface: Surface) -> Edges:
+    positions, faces = welded(surface)
+    proper = np.flatnonzero(surface.painted & (faces != np.roll(faces, 1, axis=1)).all(axis=1))
+    start, end = faces[proper].ravel(), faces[proper][:, [1, 2, 0]].ravel()
+    keys = np.minimum(start, end).astype(np.int64) * len(positions) + np.maximum(start, end)
+    order = np.argsort(keys, kind="stable")
+    twins = np.flatnonzero(np.diff(keys[order]) == 0)
+    one, other = order[twins], order[twins + 1]
+    pair = i32(np.column_stack([proper[one // 3], proper[other // 3]]))
+    direction = positions[end[one]] - positions[start[one]]
+    lengths = length(direction)
+    n, m = surface.face_normals[pair[:, 0]], surface.face_normals[pair[:, 1]]
+    m[start[one] == start[other]] *= -1  # wound against its neighbour
+    handed = np.where(surface.per_face([piece.mirrored for piece in surface.pieces])[pair[:, 0]], -1, 1)
+    bend = np.degrees(np.arctan2(dot(np.cross(n, m), direction) / lengths * handed, dot(n, m)))
+    # A face doubled back to back is no fold, and a sliver has no normal to trust.
+    sliver = (surface.areas[pair] < 1e-5 * lengths[:, None] ** 2).any(axis=1)
+    bend[(np.abs(bend) > 178) | sliver] = 0
+    return Edges(np.column_stack([start[one], end[one]]), pair, lengths, bend)
+
+
+def components(pairs: Array, count: int) -> Array:  # (E, 2) -> (count,)
+    """A label for each of `count` items, shared by those that the pairs connect."""
+    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]

@@ -1,0 +1,172 @@
+"""The one rasteriser: for camera views, for shadow maps and for UV space."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, f32, i32
+from ..compiled import in_chunks, inlined, kernel
+from ..vectors import Vector, put, row
+from .cameras import Camera
+from .layers import Layer, no_layer, old_colours, texel
+from .surface import Points, Surface
+
+FAR = -1e30
+
+
+class Raster(NamedTuple):
+    face: Array  # (H, W); -1 where there is none
+    nearness: Array  # (H, W); FAR where there is none
+    vertices: Array  # (V, 3) column, row, nearness
+    faces: Array  # (F, 3)
+
+    def covered(self, rows: slice = slice(0, None)) -> tuple[Array, Array, Array]:  # (N,), (N,), (N, 3)
+        """Flat pixel indices, faces and barycentric weights. A pixel outside its face gets the nearest point on it."""
+        face = self.face[rows]
+        pixels = np.flatnonzero(face >= 0) + rows.start * face.shape[1]
+        faces = self.face.ravel()[pixels]
+        weights = np.empty((len(pixels), 3), np.float32)
+        _weigh(self.vertices, self.faces, pixels, faces, face.shape[1], weights)
+        return pixels, faces, weights
+
+
+def rasterize(
+    vertices: Array,  # (V, 3) column, row and nearness, in pixels
+    faces: Array,  # (F, 3)
+    size: int,
+    *,
+    drawn: Array | None = None,  # (M,) the faces to draw; all by default
+    margin: float = 0.0,
+    cutouts: Layer | None = None,
+    footprint: float = 0.0,
+) -> Raster:
+    """The nearest face at each pixel centre; of equally near ones, the first.
+
+    With a `margin`, faces also reach that many pixels beyond their edges, the closest winning.
+    With `cutouts`, faces are see-through where that layer's alpha is under its cutoff.
+    """
+    raster = Raster(np.full((size, size), -1, np.int32), np.full((size, size), FAR, np.float32), f32(vertices), faces)
+    drawn = i32(np.arange(len(faces)) if drawn is None else drawn)
+    layer = cutouts or no_layer()
+
+    def band(rows: slice) -> None:
+        _draw(*raster, drawn, rows.start, rows.stop, float(margin), layer, float(footprint))
+
+    in_chunks(band, size, max(512, size // 8))
+    return raster
+
+
+def view(surface: Surface, camera: Camera, size: int, drawn: Array | None = None, *, cutouts: bool = True) -> Raster:
+    """What a camera sees of the default scene, from either side of each face."""
+    return rasterize(
+        camera.project(surface.positions, size),
+        surface.faces,
+        size,
+        drawn=np.flatnonzero(surface.shown) if drawn is None else drawn,
+        cutouts=old_colours(surface) if cutouts else None,
+        footprint=camera.span / size,
+    )
+
+
+def seen_points(surface: Surface, camera: Camera, raster: Raster) -> tuple[Array, Points]:  # (N,) flat pixel indices
+    pixels, face, weights = raster.covered()
+    return pixels, surface.points(face, weights, camera.span / len(raster.face))
+
+
+@inlined
+def _nearest_on_edge(a: Vector, b: Vector, x: float, y: float) -> tuple[float, float]:
+    """The squared distance, and how far from a to b."""
+    dx, dy = b[0] - a[0], b[1] - a[1]
+    t = min(max(((x - a[0]) * dx + (y - a[1]) * dy) / (dx * dx + dy * dy + 1e-30), 0.0), 1.0)
+    return (a[0] + t * dx - x) ** 2 + (a[1] + t * dy - y) ** 2, t
+
+
+@inlined
+def _nearest_on_border(a: Vector, b: Vector, c: Vector, x: float, y: float) -> tuple[float, Vector]:
+    d0, t0 = _nearest_on_edge(a, b, x, y)
+    d1, t1 = _nearest_on_edge(b, c, x, y)
+    d2, t2 = _nearest_on_edge(c, a, x, y)
+    if d0 <= d1 and d0 <= d2:
+        return d0, (1 - t0, t0, 0.0)
+    return (d1, (0.0, 1 - t1, t1)) if d1 <= d2 else (d2, (t2, 0.0, 1 - t2))
+
+
+@inlined
+def _barycentric(a: Vector, b: Vector, c: Vector, x: float, y: float) -> Vector:
+    """All negative for a triangle with no area."""
+    area = (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])
+    if abs(area) < 1e-14:
+        return -1.0, -1.0, -1.0
+    s = ((x - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (y - a[1])) / area
+    t = ((b[0] - a[0]) * (y - a[1]) - (x - a[0]) * (b[1] - a[1])) / area
+    return 1 - s - t, s, t
+
+
+@inlined
+def _widen(span: tuple[float, float], a: Vector, b: Vector, top: float, bottom: float) -> tuple[float, float]:
+    """Grow a span of columns to hold the part of an edge that lies between two rows."""
+    if max(a[1], b[1]) < top or min(a[1], b[1]) > bottom:
+        return span
+    x0, x1, rise = a[0], b[0], b[1] - a[1]
+    if abs(rise) > 1e-9:
+        x0 = a[0] + min(max((top - a[1]) / rise, 0.0), 1.0) * (b[0] - a[0])
+        x1 = a[0] + min(max((bottom - a[1]) / rise, 0.0), 1.0) * (b[0] - a[0])
+    return min(span[0], x0, x1), max(span[1], x0, x1)
+
+
+@inlined
+def _centres(low: float, high: float, first: int, stop: int) -> tuple[int, int]:
+    """The pixels from `first` to `stop` whose centres lie between two coordinates. NaN gives none."""
+    if not (low <= stop and high >= first):
+        return 0, 0
+    return math.ceil(max(low - 0.5, first)), math.floor(min(high - 0.5, stop - 1)) + 1
+
+
+@kernel
+def _draw(
+    face: Array,
+    nearness: Array,
+    vertices: Array,
+    faces: Array,
+    drawn: Array,
+    first_row: int,
+    stop_row: int,
+    margin: float,
+    cutouts: Layer,
+    footprint: float,
+) -> None:
+    reach, width = margin + 1e-6, face.shape[1]
+    for f in drawn:
+        a, b, c = row(vertices, faces[f, 0]), row(vertices, faces[f, 1]), row(vertices, faces[f, 2])
+        top, bottom = _centres(min(a[1], b[1], c[1]) - reach, max(a[1], b[1], c[1]) + reach, first_row, stop_row)
+        box = min(a[0], b[0], c[0]), max(a[0], b[0], c[0])
+        cutoff = cutouts.cutoff[f] if len(cutouts.cutoff) else 0.0
+        for y in range(top, bottom):
+            span = box
+            if box[1] - box[0] > 6:
+                span = _widen((1e30, -1e30), a, b, y + 0.5 - reach, y + 0.5 + reach)
+                span = _widen(span, b, c, y + 0.5 - reach, y + 0.5 + reach)
+                span = _widen(span, c, a, y + 0.5 - reach, y + 0.5 + reach)
+            left, right = _centres(span[0] - reach, span[1] + reach, 0, width)
+            for x in range(left, right):
+                w = _barycentric(a, b, c, x + 0.5, y + 0.5)
+                if min(w[0], w[1], w[2]) >= -1e-9:
+                    z = w[0] * a[2] + w[1] * b[2] + w[2] * c[2]
+                elif margin > 0 and nearness[y, x] < 0:
+                    z = -_nearest_on_border(a, b, c, x + 0.5, y + 0.5)[0]
+                    if z < -margin * margin:
+                        continue
+                else:
+                    continue
+                if z > nearness[y, x] and (cutoff <= 0 or texel(cutouts, f, w, footprint)[3] >= cutoff):
+                    nearness[y, x], face[y, x] = z, f
+
+
+@kernel
+def _weigh(vertices: Array, faces: Array, pixels: Array, face: Array, width: int, weights: Array) -> None:
+    for i in range(len(pixels)):
+        f, x, y = face[i], pixels[i] % width + 0.5, pixels[i] // width + 0.5
+        a, b, c = row(vertices, faces[f, 0]), row(vertices, faces[f, 1]), row(vertices, faces[f, 2])
+        w = _barycentric(a, b, c, x, y)
+        put(weights, i, w if min(w[0], w[1], w[2]) >= 0 else _nearest_on_border(a, b, c, x, y)[1])

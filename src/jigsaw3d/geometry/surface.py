@@ -1,0 +1,221 @@
+"""An asset's triangles in the working frame: a read-only view that never changes the file's own data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from itertools import accumulate
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..arrays import Array, f32, i32, length, unit
+from ..asset.document import Document
+from ..asset.materials import Textures, alpha_cutoff, slot_of
+from ..asset.scene import Placement, Primitive, at_rest, placements, primitives_of
+from ..compiled import kernel
+from ..errors import Jigsaw3DError
+from ..limits import MAX_FACES
+from ..vectors import blend, inner, normalized, put, row
+
+T = TypeVar("T")
+
+_TO_Y_UP = {
+    "y": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
+    "-y": [[-1, 0, 0], [0, -1, 0], [0, 0, 1]],
+    "z": [[1, 0, 0], [0, 0, 1], [0, -1, 0]],
+    "-z": [[1, 0, 0], [0, 0, -1], [0, 1, 0]],
+    "x": [[0, -1, 0], [1, 0, 0], [0, 0, 1]],
+    "-x": [[0, 1, 0], [-1, 0, 0], [0, 0, 1]],
+}
+_MOST_COPIES = 20_000
+
+
+class Points(NamedTuple):
+    """Points on a Surface."""
+
+    face: Array  # (N,)
+    weights: Array  # (N, 3) barycentric
+    footprint: Array  # (N,) width of the surface that each stands for
+    position: Array  # (N, 3)
+    normal: Array  # (N, 3)
+
+    def take(self, which: Array | slice) -> "Points":
+        return Points(*(values[which] for values in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One placement of one primitive, and its rows in the Surface."""
+
+    primitive: Primitive
+    placement: int
+    faces: slice
+    vertices: slice
+    mirrored: bool
+    shown: bool
+    painted: bool
+    """A mesh placed several times is painted once; its other placements only cast shade and show in pictures."""
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Y is up, the box round the default scene is centred on the origin, and its longest side is 1."""
+
+    positions: Array  # (V, 3)
+    normals: Array  # (V, 3); zero where shading is faceted
+    faces: Array  # (F, 3)
+    pieces: list[Piece]
+    textures: Textures
+    world_centre: Array  # (3,)
+    world_size: float
+    """The longest side, in the file's units."""
+    analyses: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, document: Document, up: str = "y") -> "Surface":
+        placed = _choose_placements(document)
+        posed = [at_rest(primitive, placement) for primitive, placement, _, _ in placed]
+        textures = Textures(document)
+        face_ends = [0, *accumulate(len(item[0].faces) for item in placed)]
+        vertex_ends = [0, *accumulate(len(item[0].positions) for item in placed)]
+        any_shown = any(item[1].shown for item in placed)
+        pieces = [
+            Piece(
+                primitive,
+                number,
+                slice(face_ends[k], face_ends[k + 1]),
+                slice(vertex_ends[k], vertex_ends[k + 1]),
+                mirrored=posed[k][2],
+                shown=placement.shown or not any_shown,
+                painted=first and not _has_unreadable_cutout(primitive, textures),
+            )
+            for k, (primitive, placement, number, first) in enumerate(placed)
+        ]
+        turn = f32(_TO_Y_UP[up])
+        positions, centre, size = _to_working_frame(pieces, [world for world, _, _ in posed])
+        normals = np.concatenate([np.zeros(world.shape) if normals is None else normals for world, normals, _ in posed])
+        faces = np.concatenate([piece.primitive.faces + piece.vertices.start for piece in pieces])
+        surface = cls(f32(positions @ turn.T), f32(normals @ turn.T), i32(faces), pieces, textures, centre, size)
+        if not surface.areas.sum() > 1e-12:
+            raise Jigsaw3DError("has no triangles with any area")
+        return surface
+
+    @cached_property
+    def _crosses(self) -> Array:  # (F, 3)
+        a, b, c = (self.positions[self.faces[:, k]] for k in range(3))
+        return np.cross(b - a, c - a) * self.per_face([-1 if piece.mirrored else 1 for piece in self.pieces])[:, None]
+
+    @cached_property
+    def areas(self) -> Array:  # (F,)
+        return f32(length(self._crosses) / 2)
+
+    @cached_property
+    def face_normals(self) -> Array:  # (F, 3)
+        return f32(np.where(self.areas[:, None] > 0, unit(self._crosses), [0, 1, 0]))
+
+    @cached_property
+    def piece_of(self) -> Array:  # (F,)
+        counts = [len(piece.primitive.faces) for piece in self.pieces]
+        return np.repeat(np.arange(len(self.pieces), dtype=np.int32), counts)
+
+    @cached_property
+    def painted(self) -> Array:  # (F,) bool
+        return self.per_face([piece.painted for piece in self.pieces])
+
+    @cached_property
+    def shown(self) -> Array:  # (F,) bool
+        return self.per_face([piece.shown for piece in self.pieces])
+
+    @cached_property
+    def painted_area(self) -> float:
+        return float(self.areas[self.painted].sum(dtype=float))
+
+    @cached_property
+    def shown_positions(self) -> Array:  # (M, 3)
+        return self.positions[np.bincount(self.faces[self.shown].ravel()).nonzero()]
+
+    @property
+    def box(self) -> Array:  # (3,) its sides
+        return np.ptp(self.shown_positions, axis=0)
+
+    def per_face(self, per_piece: list) -> Array:  # (F, ...)
+        return np.asarray(per_piece)[self.piece_of]
+
+    def points(self, face: Array, weights: Array, footprint: Array | float) -> Points:  # (N,), (N, 3), (N,)
+        face, weights = i32(face), f32(weights)
+        position, normal = np.empty_like(weights), np.empty_like(weights)
+        _locate(self.positions, self.normals, self.face_normals, self.faces, face, weights, position, normal)
+        return Points(face, weights, f32(np.broadcast_to(footprint, face.shape)), position, normal)
+
+
+def per_surface(analyse: Callable[[Surface], T]) -> Callable[[Surface], T]:
+    """Keep an analysis with its Surface, so that engines and the baker share it and it goes when the Surface does."""
+
+    @wraps(analyse)
+    def remembered(surface: Surface) -> T:
+        if analyse not in surface.analyses:
+            surface.analyses[analyse] = analyse(surface)
+        return surface.analyses[analyse]
+
+    return remembered
+
+
+@kernel
+def _locate(
+    positions: Array,
+    normals: Array,
+    face_normals: Array,
+    faces: Array,
+    face: Array,
+    weights: Array,
+    position: Array,
+    normal: Array,
+) -> None:
+    for i in range(len(face)):
+        put(position, i, blend(positions, faces, face[i], row(weights, i)))
+        n = blend(normals, faces, face[i], row(weights, i))
+        put(normal, i, normalized(n) if inner(n, n) > 1e-8 else row(face_normals, face[i]))
+
+
+def _choose_placements(document: Document) -> list[tuple[Primitive, Placement, int, bool]]:
+    """Each primitive at its largest placement, flagged, then as many of its other showings as the limits allow."""
+    primitives = [primitives_of(document, mesh) for mesh in range(len(document.all("meshes")))]
+    sizes = [sum(len(primitive.faces) for primitive in mesh) for mesh in primitives]
+    if not sum(sizes):
+        raise Jigsaw3DError("has no triangles to paint (only points, lines or nothing)")
+    every = list(placements(document))
+    scale = np.nan_to_num([np.abs(np.linalg.det(placement.matrix[:3, :3])) ** (1 / 3) for placement in every])
+    best = {}
+    for k in sorted(range(len(every)), key=lambda k: (every[k].shown and scale[k] > 0, np.float16(scale[k]), -k)):
+        best[every[k].mesh] = k
+    chosen = [(best[mesh], True) for mesh in sorted(best)]
+    room = MAX_FACES - sum(sizes)
+    for k, placement in enumerate(every):
+        if placement.shown and best[placement.mesh] != k and sizes[placement.mesh] <= room:
+            room -= sizes[placement.mesh]
+            chosen.append((k, False))
+    chosen = chosen[: len(best) + _MOST_COPIES]
+    return [(primitive, every[k], k, first) for k, first in chosen for primitive in primitives[every[k].mesh]]
+
+
+def _has_unreadable_cutout(primitive: Primitive, textures: Textures) -> bool:
+    slot = slot_of(primitive.material, "baseColor")
+    return slot is not None and alpha_cutoff(primitive.material) > 0 and textures.read(slot) is None
+
+
+def _to_working_frame(pieces: list[Piece], world: list[Array]) -> tuple[Array, Array, float]:  # (V, 3), (3,)
+    def box(which: list[int]) -> tuple[Array, float]:
+        used = [world[k][np.bincount(pieces[k].primitive.faces.ravel()).nonzero()] for k in which]
+        low, high = np.min([v.min(axis=0) for v in used], axis=0), np.max([v.max(axis=0) for v in used], axis=0)
+        return (low + high) / 2, float((high - low).max()) or 1.0
+
+    centre, size = box([k for k, piece in enumerate(pieces) if piece.shown])
+    frames = [(centre, size)] * len(pieces)
+    # Other scenes stay where they are, so that levels of detail match, unless they lie well outside the box.
+    for k, piece in enumerate(pieces):
+        if not piece.shown:
+            own_centre, own_size = box([k])
+            if np.abs(own_centre - centre).max() + own_size / 2 > 0.75 * size:
+                frames[k] = own_centre, max(own_size, size)
+    moved = [(vertices - at) / scale for vertices, (at, scale) in zip(world, frames, strict=True)]
+    return np.clip(np.concatenate(moved), -1, 1), centre, size

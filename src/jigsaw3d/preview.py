@@ -1,0 +1,151 @@
+"""Lit pictures of an asset, drawn from its file as a viewer would draw them."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from .arrays import Array, dot, f32, unit
+from .asset.materials import SlotName, metalness, pbr, slot_of, transmission
+from .colour import to_bytes, to_linear, to_srgb
+from .compiled import in_parallel
+from .files import PREVIEW_OUTPUTS, check_suffix
+from .geometry.cameras import Camera
+from .geometry.layers import layer_of, old_colours
+from .geometry.raster import seen_points, view
+from .geometry.surface import Piece, Points, Surface
+from .geometry.tangents import axes_of, corner_normals, uv_gradients, viewer_tangents
+from .progress import Progress
+
+_SHEET = [(30, 18), (0, 0), (90, 0), (210, 18), (300, 45), (150, -30)]
+_TURNTABLE_FRAMES = 36
+_BACKGROUND = 240
+_LIGHTS = [((-0.45, 0.62, 0.64), 0.72), ((0.8, 0.1, 0.35), 0.16)]
+"""Directions as the camera sees them, and strengths. With the sky, a surface facing the key shows about its own colour."""
+_SKY = 0.45
+
+
+def preview_bytes(surface: Surface, path: Path, size: int, progress: Progress) -> bytes:
+    """A contact sheet of six views, or a turntable if `path` is a .gif or .webp. `size` is the side of one view."""
+    check_suffix(path, PREVIEW_OUTPUTS)
+    kind = PREVIEW_OUTPUTS[path.suffix.lower()]
+    turning = kind in ("GIF", "WEBP")
+    poses = [(30 + 360 * k / _TURNTABLE_FRAMES, 15) for k in range(_TURNTABLE_FRAMES)] if turning else _SHEET
+    stage, done = Stage(surface), []
+
+    def draw(camera: Camera) -> Image.Image:
+        progress("preview", len(done) / len(poses))
+        done.append(camera)
+        return stage.photograph(camera, size)
+
+    frames = in_parallel(draw, stage.framing(poses))
+    stream = io.BytesIO()
+    if turning:
+        frames[0].save(stream, kind, save_all=True, append_images=frames[1:], duration=90, loop=0, quality=88)
+    else:
+        sheet = Image.new("RGB", (3 * size, 2 * size))
+        for k, frame in enumerate(frames):
+            sheet.paste(frame, (k % 3 * size, k // 3 * size))
+        sheet.save(stream, kind, quality=92)
+    return stream.getvalue()
+
+
+class Stage:
+    """An asset under a soft sky and two lights that turn with the camera."""
+
+    def __init__(self, surface: Surface) -> None:
+        self._surface = surface
+        materials = [piece.primitive.material for piece in surface.pieces]
+        names: tuple[SlotName, ...] = ("metallicRoughness", "normal", "occlusion", "emissive")
+        self._maps = {name: layer_of(surface, name) for name in names if any(slot_of(m, name) for m in materials)}
+        self._colours = old_colours(surface)
+        self._roughness = f32([pbr(m).get("roughnessFactor", 1.0) for m in materials])
+        self._metalness = f32([metalness(m) for m in materials])
+        self._occlusion = f32([m.get("occlusionTexture", {}).get("strength", 1.0) for m in materials])
+        self._emission = f32([m.get("emissiveFactor", [0, 0, 0]) for m in materials])
+        self._unlit = np.array(["KHR_materials_unlit" in m.get("extensions", {}) for m in materials])
+        self._two_sided = surface.per_face([bool(m.get("doubleSided")) for m in materials])
+        self._blended = surface.per_face([m.get("alphaMode") == "BLEND" or transmission(m) > 0 for m in materials])
+        self._clearness = f32([0.7 * transmission(m) for m in materials])
+        if "normal" in self._maps:
+            self._axes = np.concatenate([_placed_axes(surface, piece) for piece in surface.pieces])
+
+    def framing(self, poses: list[tuple[float, float]] | list[tuple[int, int]]) -> list[Camera]:
+        """Cameras at these azimuths and elevations, all as close as the asset allows."""
+        used = self._surface.shown_positions
+        reach = max(np.abs(used @ f32(Camera(*pose).axes[:2].T)).max() for pose in poses)
+        return [Camera(*pose, span=2.1 * float(reach)) for pose in poses]
+
+    def photograph(self, camera: Camera, size: int, *, lit: bool = True) -> Image.Image:
+        surface, side = self._surface, 2 * size
+        facing = surface.shown & (self._two_sided | (surface.face_normals @ camera.axes[2] > 0))
+        image = np.full((side * side, 3), _BACKGROUND, np.uint8)
+        solid = view(surface, camera, side, np.flatnonzero(facing & ~self._blended))
+        pixels, points = seen_points(surface, camera, solid)
+        image[pixels] = to_bytes(self._shade(points, camera, lit)[:, :3])
+        if self._blended.any():  # one layer of see-through surface, over the solid ones
+            veil = view(surface, camera, side, np.flatnonzero(facing & self._blended), cutouts=False)
+            veil.face[veil.nearness < solid.nearness] = -1
+            pixels, points = seen_points(surface, camera, veil)
+            colour = self._shade(points, camera, lit)
+            alpha = colour[:, 3:] * (1 - self._clearness[surface.piece_of[points.face], None])
+            image[pixels] = to_bytes(alpha * colour[:, :3] + (1 - alpha) * image[pixels] / 255)
+        return Image.fromarray(image.reshape(side, side, 3)).reduce(2)
+
+    def _shade(self, points: Points, camera: Camera, lit: bool) -> Array:  # (N, 4) sRGB and alpha
+        stored = self._colours.at(points)
+        if not lit:
+            return stored
+        maps = {name: layer.at(points) for name, layer in self._maps.items()}
+        piece, white, axes = self._surface.piece_of[points.face], np.ones((1, 4), np.float32), f32(camera.axes)
+        normal = points.normal
+        if "normal" in maps:
+            tilt = 2 * maps["normal"][:, :3] - 1
+            flat = np.einsum("nk,nkac,na->nc", points.weights, self._axes[points.face], tilt[:, :2], optimize=True)
+            normal = unit(flat + normal * tilt[:, 2:])
+        normal = (
+            normal
+            @ axes.T
+            * np.where(self._surface.face_normals[points.face] @ axes[2] < 0, -1, 1).astype("f4")[:, None]
+        )
+        base = to_linear(stored[:, :3])
+        rough = np.maximum(self._roughness[piece] * maps.get("metallicRoughness", white)[:, 1], 0.15)
+        metal = (self._metalness[piece] * maps.get("metallicRoughness", white)[:, 2])[:, None]
+        sky = _SKY * (1 + 0.3 * normal[:, 1]) * (1 + self._occlusion[piece] * (maps.get("occlusion", white)[:, 0] - 1))
+        diffuse, gloss = sky.copy(), sky.copy()
+        for direction, strength in _LIGHTS:
+            light = unit(f32(direction))
+            cosine = np.maximum(normal @ light, 0)
+            diffuse += strength * cosine
+            gloss += strength * cosine * _ggx(rough**2, normal @ unit(light + f32([0, 0, 1])), cosine, normal[:, 2])
+        colour = base * (1 - metal) * diffuse[:, None] + (0.04 + (base - 0.04) * metal) * gloss[:, None]
+        colour += self._emission[piece] * to_linear(maps.get("emissive", white)[:, :3])
+        stored[:, :3] = np.where(self._unlit[piece, None], stored[:, :3], to_srgb(colour))
+        return stored
+
+
+def _ggx(alpha: Array, to_half: Array, to_light: Array, to_eye: Array) -> Array:
+    """π times the GGX lobe with Smith's shadowing, from the normal's cosines."""
+    spread = alpha**2 / (to_half**2 * (alpha**2 - 1) + 1) ** 2
+    to_eye = np.maximum(to_eye, 0.05)
+    return spread * 0.5 / (2 * to_light * to_eye * (1 - alpha) + (to_light + to_eye) * alpha)
+
+
+def _placed_axes(surface: Surface, piece: Piece) -> Array:  # (F, 3, 2, 3)
+    """Tangents and bitangents in the working frame: each face's own motion carries them there, skinned or not."""
+    primitive = piece.primitive
+    slot = slot_of(primitive.material, "normal")
+    if slot is None or surface.textures.read(slot) is None:
+        return np.zeros((len(primitive.faces), 3, 2, 3), np.float32)
+    own, placed = primitive.positions[primitive.faces].astype(float), surface.positions[surface.faces[piece.faces]]
+    axes = axes_of(viewer_tangents(primitive), corner_normals(primitive))
+    moved = (
+        axes
+        @ (
+            uv_gradients(own, np.broadcast_to([[0, 0], [1, 0], [0, 1]], (len(own), 3, 2))).swapaxes(1, 2)
+            @ (placed[:, 1:] - placed[:, :1])
+        )[:, None]
+    )
+    normals = surface.normals[surface.faces[piece.faces]][:, :, None]
+    return f32(unit(moved - normals * dot(normals, moved)[..., None]) * slot.get("scale", 1.0))

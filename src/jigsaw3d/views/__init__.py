@@ -1,0 +1,1 @@
+"""Pictures of an asset from known cameras: drawing them, storing them, and turning them into a Paint."""

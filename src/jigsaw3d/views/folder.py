@@ -1,0 +1,84 @@
+"""A folder of views with its cameras.json. docs/views.md describes the format."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..colour import to_bytes
+from ..compiled import in_parallel
+from ..errors import Jigsaw3DError
+from ..files import IMAGE_SUFFIXES, find_side_file, read_file
+from ..geometry.cameras import Camera
+from ..geometry.surface import Surface
+from ..images import decode_picture, encode_png
+from .rendering import PaintedView, Render
+
+VERSION = 1
+MAX_SIDE, MAX_VIEWS = 4096, 64
+_INDEX = "cameras.json"
+
+
+class Folder(NamedTuple):
+    views: list[PaintedView]
+    up: str
+    box: Array  # (3,) the sides of the asset that was rendered, in the working frame
+    sources: list[Path]
+
+
+def folder_files(
+    folder: Path, surface: Surface, up: str, renders: Sequence[Render], painted: Sequence[PaintedView] = ()
+) -> dict[Path, bytes]:
+    """With `painted`, those are the colour images."""
+    images, entries = {}, []
+    for k, seen in enumerate(renders):
+        maps = {
+            "color": painted[k].image if painted else to_bytes(seen.colour),
+            "position": to_bytes(seen.position + 0.5),
+            "normal": to_bytes(seen.normal / 2 + 0.5),
+            "depth": np.rint(seen.depth * 65535).astype(np.uint16),
+            "edge": seen.edges * np.uint8(255),
+            "mask": seen.mask * np.uint8(255),
+        }
+        names = {kind: f"{kind}_{k:02}.png" for kind in maps}
+        images |= {folder / names[kind]: image for kind, image in maps.items()}
+        camera = seen.camera
+        pose = {"azimuth": camera.azimuth_degrees, "elevation": camera.elevation_degrees, "span": camera.span}
+        entries.append(pose | dict(zip(("right", "up", "back"), camera.axes.round(7).tolist(), strict=True)) | names)
+    frame = {"up": up, "centre": surface.world_centre.tolist(), "size": surface.world_size, "box": surface.box.tolist()}
+    index = {"format": "jigsaw3d-views", "version": VERSION, "frame": frame, "views": entries}
+    files = dict(zip(images, in_parallel(encode_png, images.values()), strict=True))
+    return files | {folder / _INDEX: json.dumps(index, indent=1).encode()}
+
+
+def read_folder(folder: Path) -> Folder:
+    path = folder / _INDEX
+    try:
+        index = json.loads(read_file(path))
+        if index["version"] > VERSION:
+            raise Jigsaw3DError(f"{path}: is from a newer jigsaw3d; upgrade to read it")
+        poses = np.array([[entry[key] for key in ("azimuth", "elevation", "span")] for entry in index["views"]], float)
+        names = [str(entry["color"]) for entry in index["views"]]
+        up, box = index["frame"]["up"], np.array(index["frame"]["box"], float).reshape(3)
+    except (ValueError, KeyError, TypeError) as error:
+        raise Jigsaw3DError(f"{path}: is not as `jigsaw3d render` writes it ({error!r})") from error
+    if not 0 < len(names) <= MAX_VIEWS or not np.isfinite(poses).all() or poses[:, 2].min() < 1e-3:
+        raise Jigsaw3DError(f"{path}: needs 1 to {MAX_VIEWS} views, each with finite angles and a span above 0")
+    sources = []
+    for name in names:
+        if (source := find_side_file(path, name, IMAGE_SUFFIXES)) is None:
+            raise Jigsaw3DError(f"{folder / name}: is missing; restore it, or remove its view from {_INDEX}")
+        sources.append(source)
+    images = in_parallel(_read_view, sources)
+    views = [PaintedView(Camera(*pose), image) for pose, image in zip(poses.tolist(), images, strict=True)]
+    return Folder(views, up, box, [path, *sources])
+
+
+def _read_view(path: Path) -> Array:  # (S, S, 4)
+    image = decode_picture(read_file(path), str(path), MAX_SIDE**2)
+    if image.width != image.height or image.width < 8:
+        raise Jigsaw3DError(f"{path}: is {image.width} x {image.height}; a view must be square and not cropped")
+    return np.array(image)

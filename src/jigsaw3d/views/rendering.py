@@ -1,0 +1,86 @@
+"""Unlit views of a surface: what the diffusion engines, and other tools, paint over."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, dot, f32
+from ..colour import to_bytes
+from ..compiled import in_parallel
+from ..geometry.cameras import Camera
+from ..geometry.layers import old_colours
+from ..geometry.raster import seen_points, view
+from ..geometry.surface import Surface
+
+BACKGROUND = 0.5
+_CREASE_COSINE = np.cos(np.radians(30))
+
+
+class PaintedView(NamedTuple):
+    camera: Camera
+    image: Array  # (S, S, 4) sRGB bytes; where alpha is under a half, it says nothing
+
+    @classmethod
+    def of(cls, camera: Camera, colour: Array) -> "PaintedView":  # (S, S, 3) sRGB from 0 to 1
+        return cls(camera, np.dstack([to_bytes(colour), np.full(colour.shape[:2], 255, np.uint8)]))
+
+
+@dataclass(frozen=True, eq=False)
+class Render:
+    """One sample a pixel, with no anti-aliasing and no culling. Vectors are in the working frame, and 0 off the asset."""
+
+    camera: Camera
+    mask: Array  # (S, S) bool
+    colour: Array  # (S, S, 3) sRGB, over BACKGROUND
+    position: Array  # (S, S, 3)
+    normal: Array  # (S, S, 3)
+    nearness: Array  # (S, S) in pixels
+
+    @property
+    def depth(self) -> Array:  # (S, S)
+        """1 at the asset's nearest point, 0.1 at its farthest and 0 off it, as depth ControlNets expect."""
+        depth = np.zeros_like(self.nearness)
+        if len(seen := self.nearness[self.mask]):
+            depth[self.mask] = 1 - 0.9 * (seen.max() - seen) / max(np.ptp(seen), 1.0)
+        return depth
+
+    @property
+    def edges(self) -> Array:  # (S, S) bool
+        """Silhouettes, steps in depth and creases, one pixel wide."""
+        edges = np.zeros_like(self.mask)
+        for lines, nearness, normal in (
+            (edges, self.nearness, self.normal),
+            (edges.T, self.nearness.T, self.normal.swapaxes(0, 1)),
+        ):
+            creases = (dot(normal[:, 1:], normal[:, :-1]) < _CREASE_COSINE) & normal[:, 1:].any(axis=2)
+            lines[:, 1:] |= depth_steps(nearness) | creases
+        return edges
+
+
+def render(surface: Surface, cameras: list[Camera], size: int) -> list[Render]:
+    colours = old_colours(surface)
+
+    def one(camera: Camera) -> Render:
+        raster = view(surface, camera, size)
+        pixels, points = seen_points(surface, camera, raster)
+
+        def image(values: Array, background: float) -> Array:
+            flat = np.full((size * size, 3), background, np.float32)
+            flat[pixels] = values
+            return flat.reshape(size, size, 3)
+
+        colour = image(colours.at(points)[:, :3], BACKGROUND)
+        return Render(
+            camera, raster.face >= 0, colour, image(points.position, 0), image(points.normal, 0), raster.nearness
+        )
+
+    return in_parallel(one, cameras)
+
+
+def depth_steps(nearness: Array) -> Array:  # (H, W) in pixels -> (H, W - 1) bool
+    """Between each pixel and the next in its row: a change in depth that the slopes on both sides do not explain."""
+    step = np.diff(f32(np.maximum(nearness, -1e5)), axis=1)
+    around = np.pad(np.where(np.abs(step) > 8, 0, step), ((0, 0), (1, 1)))
+    low, high = np.minimum(around[:, :-2], around[:, 2:]), np.maximum(around[:, :-2], around[:, 2:])
+    return (step > high + 1.2) | (step < low - 1.2)

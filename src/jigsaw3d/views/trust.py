@@ -1,0 +1,63 @@
+"""How far each pixel of a painted view can be believed. Painters stray over outlines, by a few pixels."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..compiled import inlined, kernel
+from ..geometry.raster import FAR
+from ..vectors import Vector, along, gap2, inner, minus
+from .rendering import depth_steps
+
+_AT_AN_EDGE = 0.15
+
+
+def trust_of(image: Array, nearness: Array) -> Array:  # (S, S, 4) bytes, (S, S) -> (S, S)
+    """1 in the open, falling towards outlines, and 0 where a pixel has the colour of what lies across one."""
+    trust = ((nearness > FAR) & (image[..., 3] >= 128)).astype(np.float32)
+    reach = max(4, len(image) // 128)
+    _doubt(image, depth_steps(nearness), reach, trust)
+    turned = np.ascontiguousarray(trust.T)
+    _doubt(np.ascontiguousarray(image.swapaxes(0, 1)), depth_steps(nearness.T), reach, turned)
+    return np.ascontiguousarray(turned.T)
+
+
+@inlined
+def _colour(image: Array, y: int, x: int) -> Vector:
+    return image[y, x, 0] / 255, image[y, x, 1] / 255, image[y, x, 2] / 255
+
+
+@inlined
+def _run(steps: Array, y: int, x: int, direction: int, most: int) -> int:
+    """How many pixels follow this one, up to `most`, before a step in depth or the border."""
+    count = 0
+    while count < most:
+        between = x + direction * count - (direction < 0)
+        if not 0 <= between < steps.shape[1] or steps[y, between]:
+            break
+        count += 1
+    return count
+
+
+@kernel
+def _doubt(image: Array, steps: Array, reach: int, trust: Array) -> None:
+    """Along rows: walk away from each step in depth, on both sides."""
+    for y in range(steps.shape[0]):
+        for between in range(steps.shape[1]):
+            if not steps[y, between]:
+                continue
+            for direction in (-1, 1):
+                first, opposite = between + (direction > 0), between + (direction < 0)
+                room = _run(steps, y, first, direction, 2 * reach)
+                own = _colour(image, y, first + direction * min(reach, room // 2))
+                other = _colour(image, y, opposite - direction * (_run(steps, y, opposite, -direction, reach) * 3 // 4))
+                span = minus(other, own)
+                straying = True
+                for k in range(min(reach, room + 1)):
+                    x = first + direction * k
+                    colour = _colour(image, y, x)
+                    share = inner(minus(colour, own), span) / (inner(span, span) + 1e-9)
+                    mixed = share > 0.15 and gap2(colour, along(own, share, span)) < 0.02 * inner(span, span)
+                    # A strip too narrow to have a colour of its own may have been painted over altogether.
+                    lost = room < 2 * reach and gap2(colour, other) < 0.003
+                    straying = straying and (lost or (mixed and inner(span, span) > 0.04))
+                    trust[y, x] = min(trust[y, x], 0.0 if straying else _AT_AN_EDGE + (1 - _AT_AN_EDGE) * k / reach)
