@@ -6,23 +6,24 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from .arrays import Array, dot, f32, unit
-from .asset.materials import SlotName, metalness, pbr, slot_of, transmission
+from .arrays import Array, f32, unit
+from .asset.materials import metalness, pbr, slot_of, transmission
+from .bake.maps import old_maps
 from .colour import to_bytes, to_linear, to_srgb
 from .compiled import in_parallel
 from .files import PREVIEW_OUTPUTS, check_suffix
 from .geometry.cameras import Camera
-from .geometry.layers import layer_of, old_colours
+from .geometry.layers import old_colours
 from .geometry.raster import seen_points, view
 from .geometry.surface import Piece, Points, Surface
-from .geometry.tangents import axes_of, corner_normals, uv_gradients, viewer_tangents
+from .geometry.tangents import placed_axes, viewer_tangents
 from .progress import Progress
 
 _SHEET = [(30, 18), (0, 0), (90, 0), (210, 18), (300, 45), (150, -30)]
 _TURNTABLE_FRAMES = 36
 _BACKGROUND = 240
 _LIGHTS = [((-0.45, 0.62, 0.64), 0.72), ((0.8, 0.1, 0.35), 0.16)]
-"""Directions as the camera sees them, and strengths. With the sky, a surface facing the key shows about its own colour."""
+"""Directions as the camera sees them, and strengths. With the sky, a well-lit surface shows about its own colour."""
 _SKY = 0.45
 
 
@@ -57,8 +58,7 @@ class Stage:
     def __init__(self, surface: Surface) -> None:
         self._surface = surface
         materials = [piece.primitive.material for piece in surface.pieces]
-        names: tuple[SlotName, ...] = ("metallicRoughness", "normal", "occlusion", "emissive")
-        self._maps = {name: layer_of(surface, name) for name in names if any(slot_of(m, name) for m in materials)}
+        self._maps = old_maps(surface)
         self._colours = old_colours(surface)
         self._roughness = f32([pbr(m).get("roughnessFactor", 1.0) for m in materials])
         self._metalness = f32([metalness(m) for m in materials])
@@ -69,7 +69,7 @@ class Stage:
         self._blended = surface.per_face([m.get("alphaMode") == "BLEND" or transmission(m) > 0 for m in materials])
         self._clearness = f32([0.7 * transmission(m) for m in materials])
         if "normal" in self._maps:
-            self._axes = np.concatenate([_placed_axes(surface, piece) for piece in surface.pieces])
+            self._axes = np.concatenate([_normal_axes(surface, piece) for piece in surface.pieces])
 
     def framing(self, poses: list[tuple[float, float]] | list[tuple[int, int]]) -> list[Camera]:
         """Cameras at these azimuths and elevations, all as close as the asset allows."""
@@ -132,20 +132,8 @@ def _ggx(alpha: Array, to_half: Array, to_light: Array, to_eye: Array) -> Array:
     return spread * 0.5 / (2 * to_light * to_eye * (1 - alpha) + (to_light + to_eye) * alpha)
 
 
-def _placed_axes(surface: Surface, piece: Piece) -> Array:  # (F, 3, 2, 3)
-    """Tangents and bitangents in the working frame: each face's own motion carries them there, skinned or not."""
-    primitive = piece.primitive
-    slot = slot_of(primitive.material, "normal")
+def _normal_axes(surface: Surface, piece: Piece) -> Array:  # (F, 3, 2, 3)
+    slot = slot_of(piece.primitive.material, "normal")
     if slot is None or surface.textures.read(slot) is None:
-        return np.zeros((len(primitive.faces), 3, 2, 3), np.float32)
-    own, placed = primitive.positions[primitive.faces].astype(float), surface.positions[surface.faces[piece.faces]]
-    axes = axes_of(viewer_tangents(primitive), corner_normals(primitive))
-    moved = (
-        axes
-        @ (
-            uv_gradients(own, np.broadcast_to([[0, 0], [1, 0], [0, 1]], (len(own), 3, 2))).swapaxes(1, 2)
-            @ (placed[:, 1:] - placed[:, :1])
-        )[:, None]
-    )
-    normals = surface.normals[surface.faces[piece.faces]][:, :, None]
-    return f32(unit(moved - normals * dot(normals, moved)[..., None]) * slot.get("scale", 1.0))
+        return np.zeros((len(piece.primitive.faces), 3, 2, 3), np.float32)
+    return placed_axes(surface, piece, viewer_tangents(piece.primitive)) * np.float32(slot.get("scale", 1.0))

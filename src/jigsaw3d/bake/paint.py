@@ -9,7 +9,9 @@ from ..geometry.surface import Points
 
 class Painted(NamedTuple):
     colour: Array  # (N, 3) sRGB
-    height: Array  # (N,) of the strokes, from -1 to 1
+    height: Array | None = None  # (N,) of the strokes, from -1 to 1
+    normal: Array | None = None  # (N, 3) unit, in the working frame; stands in for the points' own normals
+    roughness: Array | None = None  # (N,); stands in for the material's
 
 
 Paint = Callable[[Points], Painted]

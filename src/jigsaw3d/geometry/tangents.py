@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Array, dot, f32, length, row_hashes, sum_by, unit
 from ..asset.materials import slot_of, slot_uv
 from ..asset.scene import Primitive
+from .surface import Piece, Surface
 
 
 def uv_gradients(corners: Array, uv: Array) -> Array:  # (F, 3, 3), (F, 3, 2) -> (F, 2, 3)
@@ -69,6 +70,16 @@ def viewer_tangents(primitive: Primitive) -> Array:  # (F, 3, 4)
 def axes_of(tangents: Array, normals: Array) -> Array:  # (..., 4), (..., 3) -> (..., 2, 3)
     """Tangent and bitangent."""
     return np.stack([tangents[..., :3], np.cross(normals, tangents[..., :3]) * tangents[..., 3:]], axis=-2)
+
+
+def placed_axes(surface: Surface, piece: Piece, tangents: Array) -> Array:  # (F, 3, 4) -> (F, 3, 2, 3)
+    """Tangents and bitangents in the working frame: each face's own motion carries them there, skinned or not."""
+    primitive, faces = piece.primitive, surface.faces[piece.faces]
+    own, placed = primitive.positions[primitive.faces].astype(float), surface.positions[faces]
+    along_edges = uv_gradients(own, np.broadcast_to([[0, 0], [1, 0], [0, 1]], (len(own), 3, 2)))
+    motion = along_edges.swapaxes(1, 2) @ (placed[:, 1:] - placed[:, :1])
+    moved, normals = axes_of(tangents, corner_normals(primitive)) @ motion[:, None], surface.normals[faces][:, :, None]
+    return f32(unit(moved - normals * dot(normals, moved)[..., None]))
 
 
 def in_plane(directions: Array, normals: Array) -> Array:  # (N, 3) twice -> (N, 3)
