@@ -1,10 +1,14 @@
 """Image files to pixels and back."""
 
 import io
+import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
+from isal import isal_zlib
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from .arrays import Array
@@ -16,7 +20,6 @@ REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "DDS", "PSD", "PPM", "JPEG2000", "TGA")
 _KTX2 = b"\xabKTX 20\xbb"
-_BROKEN = (OSError, ValueError, SyntaxError, EOFError, NotImplementedError)
 _TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
@@ -29,23 +32,24 @@ class Texture(NamedTuple):
 
 def mime_type(data: bytes, name: str) -> str:
     """Reads only the header. `name` is for the error if this is no image."""
-    return "image/ktx2" if data.startswith(_KTX2) else Image.MIME.get(_open(data, name).format or "", "image/unknown")
+    if data.startswith(_KTX2):
+        return "image/ktx2"
+    with _opened(data, name) as image:
+        kind = image.format or ""
+    return Image.MIME.get("JPEG" if kind == "MPO" else kind, "image/unknown")  # MPO: a phone's JPEG with extra frames
 
 
 def decode_texture(data: bytes, name: str) -> Array | None:  # (H, W, 4) bytes
     """Pixels as stored, since glTF ignores profiles and rotation. None for a KTX2 file that cannot be decoded here."""
     if data.startswith(_KTX2):
         return _decode_ktx2(data, name)
-    try:
-        return np.array(_eight_bits(_open(data, name)).convert("RGBA"))
-    except _BROKEN as error:
-        raise Jigsaw3DError(f"{name}: the image is damaged ({error})") from error
+    with _opened(data, name) as image:
+        return np.array(_eight_bits(image).convert("RGBA"))
 
 
 def decode_picture(data: bytes, name: str, max_pixels: int | None = None) -> Image.Image:
     """An upright sRGB image in mode RGBA, as a photo viewer shows it, reduced to at most about `max_pixels`."""
-    image = _open(data, name)
-    try:
+    with _opened(data, name) as image:
         shrink = min(1.0, ((max_pixels or MAX_PIXELS) / (image.width * image.height)) ** 0.5)
         size = (max(1, round(image.width * shrink)), max(1, round(image.height * shrink)))
         image.draft(None, size)
@@ -53,44 +57,58 @@ def decode_picture(data: bytes, name: str, max_pixels: int | None = None) -> Ima
         image = _eight_bits(image)
         if image.has_transparency_data or image.mode not in ("L", "RGB", "CMYK", "LAB"):
             image = image.convert("LA" if Image.getmodebase(image.mode) == "L" else "RGBA")
-        image = ImageOps.exif_transpose(image)
-        size = size if (image.width >= image.height) == (size[0] >= size[1]) else (size[1], size[0])
-        return _in_srgb(image.resize(size, Image.Resampling.HAMMING, reducing_gap=2), profile)
-    except _BROKEN as error:
-        raise Jigsaw3DError(f"{name}: the image is damaged ({error})") from error
+        image = image.resize(size, Image.Resampling.HAMMING, reducing_gap=2)
+        with suppress(Exception):  # viewers show a photo whose EXIF data is broken
+            image = ImageOps.exif_transpose(image)
+        return _in_srgb(image, profile)
 
 
 def encode_png(pixels: Array) -> bytes:  # (H, W) or (H, W, 3 or 4) bytes, or (H, W) uint16
-    stream = io.BytesIO()
-    Image.fromarray(pixels).save(stream, "PNG", compress_level=1)
-    return stream.getvalue()
+    """One fixed filter and ISA-L's deflate: as small as Pillow's fastest setting, in a tenth of the time."""
+    height, width, channels = np.atleast_3d(pixels).shape
+    lines = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).view(np.uint8).reshape(height, -1)
+    filtered = np.empty((height, 1 + lines.shape[1]), np.uint8)
+    filtered[:, 0], filtered[0, 1:] = 2, lines[0]  # each line less the one above
+    np.subtract(lines[1:], lines[:-1], out=filtered[1:, 1:])
+    header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, {1: 0, 3: 2, 4: 6}[channels])
+    chunks = [b"IHDR" + header, b"IDAT" + isal_zlib.compress(filtered.data, 2), b"IEND"]
+    framed = (part for c in chunks for part in (struct.pack(">I", len(c) - 4), c, struct.pack(">I", isal_zlib.crc32(c))))
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
 
 
-def _open(data: bytes, name: str) -> Image.Image:
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
+    """Pillow decodes lazily, so damage may show anywhere in the block."""
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        with warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
+            if image.width * image.height > MAX_PIXELS:
+                raise Jigsaw3DError(f"{name}: {image.width} x {image.height} {_TOO_LARGE}")
+            yield image
+    except (Jigsaw3DError, MemoryError):
+        raise
     except Image.DecompressionBombError as error:
         raise Jigsaw3DError(f"{name}: {_TOO_LARGE}") from error
     except UnidentifiedImageError as error:
         raise Jigsaw3DError(f"{name}: is not a readable image (PNG, JPEG, WebP, TIFF and the like)") from error
-    except _BROKEN as error:
+    except Exception as error:  # each of its decoders fails in its own way
         raise Jigsaw3DError(f"{name}: the image is damaged ({error})") from error
-    if image.width * image.height > MAX_PIXELS:
-        raise Jigsaw3DError(f"{name}: {image.width} x {image.height} {_TOO_LARGE}")
-    return image
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
     """Pillow clips deep grey images when it converts them, so scale them first."""
     if image.mode[0] not in "IF":
         return image
-    values = np.nan_to_num(np.asarray(image, np.float32))
-    scale = 1 / 257 if image.mode != "F" else 255 if values.max() <= 1 else 1
-    grey = Image.fromarray(np.clip(values * scale + 0.5, 0, 255).astype(np.uint8))
+    values = np.asarray(image)
+    if image.mode == "F":
+        values = np.nan_to_num(values)
+        levels = np.clip(values * (255 if values.max() <= 1 else 1) + 0.5, 0, 255)
+    else:
+        levels = np.clip(values, 0, 65535) >> 8
+    grey = Image.fromarray(levels.astype(np.uint8))
     if "transparency" in image.info:
         grey.putalpha(Image.fromarray(values != image.info["transparency"]))
-    grey.getexif().update(image.getexif())
+    grey.info = {key: value for key, value in image.info.items() if key != "transparency"}
     return grey
 
 
