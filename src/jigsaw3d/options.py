@@ -14,15 +14,25 @@ def _option(default: Any, text: str, limits: tuple[float, float] | None = None, 
     return field(default=default, metadata={"help": text, "limits": limits, "group": group})
 
 
+def _views(default: Any, text: str) -> Any:
+    return _option(default, text, group="views")
+
+
+def _progressive(default: Any, text: str, limits: tuple[float, float] | None = None) -> Any:
+    return _option(default, text, limits, group="progressive engine")
+
+
 def _diffusion(default: Any, text: str, limits: tuple[float, float] | None = None) -> Any:
-    return _option(default, text, limits, group="jigsaw engine")
+    return _option(default, text, limits, group="diffusion engines")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """How to paint. Each field is a keyword of `stylize` and a flag of the command."""
 
-    engine: Literal["surface", "jigsaw"] = _option("surface", "patch synthesis on the CPU, or multi-view diffusion")
+    engine: Literal["surface", "jigsaw", "progressive"] = _option(
+        "surface", "patch synthesis on the CPU, diffusion of six views at once, or of one view after another"
+    )
     size: int = _option(2048, "side of the textures, in texels", (256, 8192))
     seed: int = _option(0, "another seed gives another painting", (0, 2**63 - 1))
     keep_content: float = _option(0.5, "how strongly old markings show; 0 paints from the shape alone", (0, 1))
@@ -32,11 +42,20 @@ class Options:
     up: Literal["x", "y", "z", "-x", "-y", "-z"] = _option("y", "the asset's up axis; the saved pose is unchanged")
     static: bool = _option(False, "accept losing the rig and animation of an FBX or USD file")
 
+    views: Literal["6", "16", "auto"] | None = _views(
+        None, "the cameras; auto picks as few as see the asset (default: 6, and 16 for the progressive engine)"
+    )
+    blend: Literal["seamless", "face-on"] = _views("seamless", "face-on takes each texel from one view, as it is")
+    flow: bool = _views(True, "align painted views with the asset's true outlines")
+    refine: bool = _views(False, "take painted-in light out of the colours, and fit normals and roughness to it")
+
     model: str | None = _diffusion(None, "adapter to load: a hub id or a folder (default: MV-Adapter's ig2mv)")
     base_model: str | None = _diffusion(None, "SDXL to load: a hub id or a folder (default: the adapter's own)")
-    prompt: str = _diffusion("high quality", "text that guides the views")
+    prompt: str = _diffusion(
+        None, "text that guides the views (default: high quality for jigsaw, none for progressive)"
+    )
     steps: int | None = _diffusion(None, "denoising steps (default: set by the model and --quality)", (1, 1000))
-    guidance: float = _diffusion(3.0, "classifier-free guidance scale", (0, 30))
+    guidance: float = _diffusion(None, "classifier-free guidance (default: 3 for jigsaw, 7.5 for progressive)", (0, 30))
     sampler: Literal["euler", "ddpm", "dpm"] | None = _diffusion(None, "(default: set by the model and --quality)")
     quality: Literal["full", "fast"] = _diffusion("full", "fast trades exactness for fewer, cheaper steps")
     jigsaw: bool = _diffusion(True, "shuffle the picture's patches before the model sees it")
@@ -45,7 +64,31 @@ class Options:
     offload: bool | None = _diffusion(None, "keep idle weights off the GPU (default: when it has too little memory)")
     compile: bool | None = _diffusion(None, "a slow start for faster steps (default: on CUDA, at full quality)")
 
+    recipe: Literal["quick", "report"] = _progressive(
+        "quick", "LoRA training: 800 steps a style, or the report's 26,500"
+    )
+    lora_steps: int | None = _progressive(None, "steps of the style's last stage; the rest follow in scale", (1, 10**5))
+    style_lora: str | None = _progressive(None, "a ConsisLoRA file, folder or hub id to use and not train")
+    content_lora: str | None = _progressive(None, "the same for the content of every view")
+    style_guidance: float = _progressive(0.0, "ConsisLoRA's extra guidance towards the style", (0, 30))
+    content_guidance: float = _progressive(0.0, "ConsisLoRA's extra guidance towards the content", (0, 30))
+    depth_model: str | None = _progressive(None, "depth ControlNet: a hub id or a folder (default: diffusers' own)")
+    canny_model: str | None = _progressive(None, "Canny ControlNet: a hub id or a folder (default: diffusers' own)")
+    control_scale: float = _progressive(0.5, "the strength of each ControlNet", (0, 2))
+    view_size: int | None = _progressive(None, "side of a view in pixels (default: the base model's)", (32, 2048))
+    free_steps: int | None = _progressive(None, "last steps with nothing pinned (default: a sixth)", (0, 1000))
+    histogram: bool = _progressive(True, "match each view's colours to the first view's")
+    masks: str = _progressive("geometry", "foreground masks: geometry, birefnet, or a BiRefNet .onnx file or hub id")
+    cache: str | None = _progressive(None, "folder for LoRAs and finished views (default: ~/.cache/jigsaw3d)")
+
     def __post_init__(self) -> None:
+        progressive = self.engine == "progressive"
+        if self.prompt is None:
+            object.__setattr__(self, "prompt", "" if progressive else "high quality")
+        if self.guidance is None:
+            object.__setattr__(self, "guidance", 7.5 if progressive else 3.0)
+        if isinstance(self.views, int):
+            object.__setattr__(self, "views", str(self.views))
         for option in fields(self):
             value = getattr(self, option.name)
             if value is not None or option.default is not None:
@@ -54,7 +97,7 @@ class Options:
 
 def kind_of(option: Field[Any]) -> tuple[type, tuple[str, ...]]:
     """An option's type without its `| None`, and its choices if it has any."""
-    kind: Any = get_args(option.type)[0] if option.default is None else option.type
+    kind: Any = get_args(option.type)[0] if type(None) in get_args(option.type) else option.type
     return (str, get_args(kind)) if get_origin(kind) is Literal else (kind, ())
 
 

@@ -6,13 +6,13 @@ from .asset.storage import load_document, naming
 from .compiled import running
 from .errors import Jigsaw3DError
 from .files import PathLike, write_files
-from .geometry.cameras import SIX_VIEWS
 from .geometry.surface import Surface
 from .options import PREVIEW_SIZE, VIEW_SIZE, Options
 from .preview import preview_bytes
 from .progress import Progress, Stopwatch, silent
-from .views.folder import MAX_SIDE, folder_files
+from .views.folder import MAX_SIDE, check_unpainted, folder_files
 from .views.rendering import render
+from .views.rigs import cameras_for
 
 
 def save_preview(
@@ -36,15 +36,18 @@ def render_views(
     folder: PathLike,
     *,
     size: int = VIEW_SIZE,
+    views: str | int = 6,
     up: str = "y",
     static: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Write unlit colour, position, normal, depth, edge and mask images from six cameras, with cameras.json."""
+    """Write unlit colour, position, normal, depth, edge and mask images, with cameras.json. `views`: 6, 16 or "auto"."""
+    rig = Options(views=views).views or "6"  # type: ignore[arg-type]
+    check_unpainted(Path(folder))
     with running(stopwatch := Stopwatch(progress)):
         surface, sources = _open(Path(asset), size, up, static, stopwatch)
         stopwatch("render", 0.0)
-        write_files(folder_files(Path(folder), surface, up, render(surface, list(SIX_VIEWS.values()), size)), sources)
+        write_files(folder_files(Path(folder), surface, up, render(surface, cameras_for(surface, rig), size)), sources)
     return Path(folder)
 
 

@@ -29,7 +29,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("views", metavar="DIR", type=Path, help="a folder from `render`, its color images painted")
     parser.add_argument("--style", metavar="PICTURE", type=Path, help="paints what no view shows")
     _add_outputs(parser)
-    add_options(parser, ["size", "seed", "stroke_size", "detail", "uv", "static"])
+    add_options(parser, ["size", "seed", "stroke_size", "detail", "uv", "static", "blend", "flow", "refine"])
 
     parser = add_command(commands, "demo", _demo)
     parser.add_argument(

@@ -20,7 +20,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("asset", metavar="ASSET", type=Path, help=MESH_HELP)
         parser.add_argument("-o", "--output", metavar=output, type=Path, required=True, help=text)
         parser.add_argument("--size", type=int, default=size, help=f"side of one view, in pixels (default: {size})")
-        add_options(parser, ["up", "static"])
+        add_options(parser, ["up", "static", *["views"] * (name == "render")])
 
 
 def _preview(args: argparse.Namespace) -> None:

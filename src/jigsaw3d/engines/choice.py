@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bake.paint import Paint
+from ..errors import Jigsaw3DError
 from ..geometry.cameras import SIX_VIEWS
 from ..geometry.surface import Surface
 from ..options import Options
 from ..progress import Progress
 from ..style.reference import Reference
 from ..views.rendering import PaintedView, render
+from . import progressive
 from .surface import paint_surface
 
 
@@ -21,11 +23,16 @@ class Painting(NamedTuple):
 
 
 def run_engine(surface: Surface, reference: Reference, options: Options, progress: Progress) -> Painting:
+    if options.engine != "progressive" and options.views not in (None, "6"):
+        raise Jigsaw3DError(f"--views {options.views} is for --engine progressive and for `jigsaw3d render`")
     if options.engine == "surface":
+        if options.refine:
+            raise Jigsaw3DError("--refine works on painted views: use it with a diffusion engine, or `jigsaw3d bake`")
         return Painting(paint_surface(surface, reference, options, progress), [])
     from .from_views import paint_from_views  # slow to import
 
-    views = _jigsaw_views(surface, reference, options, progress)
+    engine = progressive.paint_views if options.engine == "progressive" else _jigsaw_views
+    views = engine(surface, reference, options, progress)
     return Painting(paint_from_views(surface, views, reference, options, progress), views)
 
 

@@ -1,9 +1,10 @@
 """A folder of views with its cameras.json. docs/views.md describes the format."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +34,8 @@ def folder_files(
     folder: Path, surface: Surface, up: str, renders: Sequence[Render], painted: Sequence[PaintedView] = ()
 ) -> dict[Path, bytes]:
     """With `painted`, those are the colour images."""
-    images, entries = {}, []
+    images: dict[Path, Array] = {}
+    entries: list[dict[str, Any]] = []
     for k, seen in enumerate(renders):
         maps = {
             "color": painted[k].image if painted else to_bytes(seen.colour),
@@ -51,7 +53,21 @@ def folder_files(
     frame = {"up": up, "centre": surface.world_centre.tolist(), "size": surface.world_size, "box": surface.box.tolist()}
     index = {"format": "jigsaw3d-views", "version": VERSION, "frame": frame, "views": entries}
     files = dict(zip(images, in_parallel(encode_png, images.values()), strict=True))
+    for entry in entries:
+        entry["color_sha256"] = hashlib.sha256(files[folder / entry["color"]]).hexdigest()
     return files | {folder / _INDEX: json.dumps(index, indent=1).encode()}
+
+
+def check_unpainted(folder: Path) -> None:
+    """Rendering again must not wipe out the painting that someone has done since."""
+    try:
+        entries = json.loads((folder / _INDEX).read_bytes())["views"]
+        written = {f"color_{k:02}.png": entry["color_sha256"] for k, entry in enumerate(entries)}
+    except (OSError, ValueError, KeyError, TypeError):  # not a folder of ours
+        return
+    for name, digest in written.items():
+        if (folder / name).is_file() and hashlib.sha256(read_file(folder / name)).hexdigest() != digest:
+            raise Jigsaw3DError(f"{folder / name}: was painted after it was rendered; render into another folder")
 
 
 def read_folder(folder: Path) -> Folder:

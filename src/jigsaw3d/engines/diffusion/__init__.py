@@ -11,8 +11,8 @@ from ...errors import Jigsaw3DError
 _EXTRA = ("torch", "diffusers", "transformers", "accelerate", "safetensors", "huggingface_hub", "psutil")
 
 
-def require_extra(engine: str) -> None:
-    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+def require_extra(engine: str, *more: str) -> None:
+    if missing := [name for name in (*_EXTRA, *more) if find_spec(name) is None]:
         raise Jigsaw3DError(
             f"the {engine} engine needs {', '.join(missing)}: run pip install 'jigsaw3d[diffusion]', "
             "or use --engine surface"
