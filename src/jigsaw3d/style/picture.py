@@ -1,0 +1,101 @@
+"""A picture file and the part of it to use."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageChops
+
+from ..errors import Jigsaw3DError
+from ..files import PathLike, read_file
+from ..images import decode_picture
+from .backdrop import subject_of
+from .reference import Reference
+
+_MOST_PIXELS = 2560**2
+
+Crop = tuple[int, int, int, int]
+"""Left, top, width and height, in pixels of the upright picture."""
+
+
+class File(NamedTuple):
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Picture:
+    """It holds the files' bytes, so it stays the same if they change, and can be sent to another machine."""
+
+    image: File = field(repr=False)
+    crop: Crop | None = None
+    mask: File | None = field(default=None, repr=False)
+    """White where the picture counts; black or transparent where it does not."""
+    sources: tuple[Path, ...] = field(default=(), compare=False)
+
+    @classmethod
+    def open(
+        cls, picture: "PathLike | Picture", *, crop: Sequence[int] | None = None, mask: PathLike | None = None
+    ) -> "Picture":
+        if not isinstance(picture, Picture):
+            picture = cls(File(str(picture), read_file(Path(picture))), sources=(Path(picture),))
+        if crop is not None:
+            if len(crop) != 4 or not all(isinstance(n, int | np.integer) for n in crop) or min(crop[2:]) < 1:
+                raise Jigsaw3DError(f"a crop is X,Y,W,H in whole pixels, with W and H above 0, not {crop!r}")
+            picture = replace(picture, crop=(int(crop[0]), int(crop[1]), int(crop[2]), int(crop[3])))
+        if mask is not None:
+            stencil = File(str(mask), read_file(Path(mask)))
+            picture = replace(picture, mask=stencil, sources=(*picture.sources, Path(mask)))
+        return picture
+
+    @property
+    def reference(self) -> Reference:
+        return _decoded(self)
+
+
+@functools.lru_cache(maxsize=4)
+def _decoded(picture: Picture) -> Reference:
+    name, data = picture.image
+    if picture.crop is None and picture.mask is None:
+        return _reference(decode_picture(data, name, _MOST_PIXELS), name, find_subject=True)
+    image = decode_picture(data, name)  # at full size: reducing it first would mix in pixels from outside
+    if picture.mask:
+        image.putalpha(ImageChops.darker(image.getchannel("A"), _stencil(picture.mask, image.size)))
+    if picture.crop:
+        x, y, width, height = picture.crop
+        if min(x, y) < 0 or x + width > image.width or y + height > image.height:
+            raise Jigsaw3DError(
+                f"{name}: the crop {x},{y},{width},{height} runs outside its {image.width} x {image.height} pixels"
+            )
+        image = image.crop((x, y, x + width, y + height))
+    box = image.getchannel("A").getbbox()
+    if box is None:
+        raise Jigsaw3DError(f"{name}: no pixel of it is left inside the crop and the mask")
+    image = image.crop(box)
+    image = image.reduce(int(np.ceil((image.width * image.height / _MOST_PIXELS) ** 0.5)))
+    return _reference(image, name, find_subject=False)
+
+
+def _reference(image: Image.Image, name: str, *, find_subject: bool) -> Reference:
+    rgba = np.array(image)
+    alpha = rgba[..., 3]
+    if not alpha.any():
+        raise Jigsaw3DError(f"{name}: the picture is fully transparent")
+    counts = alpha >= np.percentile(alpha[alpha > 0], 90) * 0.75
+    return Reference.of(rgba[..., :3], subject_of(rgba[..., :3]) if find_subject and counts.all() else counts)
+
+
+def _stencil(mask: File, size: tuple[int, int]) -> Image.Image:
+    image = decode_picture(mask.data, mask.name)
+    if abs(image.width * size[1] / (image.height * size[0]) - 1) > 0.02:
+        raise Jigsaw3DError(
+            f"{mask.name}: is {image.width} x {image.height}, not the shape of the {size[0]} x {size[1]} picture"
+        )
+    alpha, grey = image.getchannel("A"), image.convert("L")
+    marked = ImageChops.darker(alpha, grey).point(lambda value: 255 * (value >= 128))
+    if marked.getbbox() is None and alpha.getextrema()[0] == 0:  # dark strokes on a clear layer
+        marked = alpha.point(lambda value: 255 * (value >= 128))
+    return marked.resize(size, Image.Resampling.NEAREST)
