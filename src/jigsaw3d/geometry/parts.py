@@ -23,7 +23,7 @@ class Parts(NamedTuple):
 
     def at(self, points: Points) -> tuple[Array, Array]:  # (N,), (N,)
         """Each point's group, and how far it is a limb, from 0 to 1."""
-        return self.group[points.face], np.clip(0.5 + dot(self.limb[points.face], points.weights), 0, 1)
+        return self.group.take(points.face), np.clip(0.5 + dot(self.limb.take(points.face, 0), points.weights), 0, 1)
 
 
 @per_surface
@@ -35,7 +35,7 @@ def parts_of(surface: Surface) -> Parts:
     area = np.bincount(part, surface.areas * surface.painted)
     features = _describe(surface, part)
     centres, group = cluster(features, np.sqrt(area), _MOST_GROUPS, apart=0.7)
-    limb = np.zeros((len(part), 3), np.float32)
+    limb = np.full((len(part), 3), -1, np.float32)
     gentle = smooth & (np.abs(edges.bend_degrees) > 1)
     curved = np.bincount(part[edges.faces[gentle, 0]], minlength=len(area)) > np.maximum(np.bincount(part), 300)
     large = curved & (area > 0.2 * area.sum())

@@ -12,21 +12,35 @@ from ...options import Options
 from ...progress import Progress
 from ...style.reference import Reference
 from .discs import show, tie
-from .guide import Guide, guide_for
+from .exemplar import Exemplar
+from .guide import Guide, by_colours, by_parts, fit_recolouring, is_coloured
 from .ink import draw, lines_of
-from .picture import Picture
-from .synthesis import T, synthesize
+from .recolouring import Recolouring
+from .synthesis import Synthesis
+from .tuning import T
 
 _PICTURE_SIZE = 1.1
 """The root of the picture's area at stroke size 1, in longest sides of the asset."""
 _LINE_WIDTH = 0.002
 
 
-def paint_surface(surface: Surface, reference: Reference, options: Options, progress: Progress) -> Paint:
+def recolouring_for(surface: Surface, reference: Reference, options: Options) -> Recolouring:
+    """The mapping from old colours to paint that `paint_surface` uses unless it is given one."""
+    return fit_recolouring(surface, Exemplar.of(reference), options.keep_content, np.random.default_rng(options.seed))
+
+
+def paint_surface(
+    surface: Surface, reference: Reference, options: Options, progress: Progress, recolouring: Recolouring | None = None
+) -> Paint:
     """Paint guided by the asset's old colours if it has any, and otherwise by its parts."""
     progress("analyse", 0.0)
-    picture, rng = Picture.of(reference), np.random.default_rng(options.seed)
-    return _paint(surface, picture, guide_for(surface, picture, options.keep_content, rng), options, rng, progress)
+    exemplar = Exemplar.of(reference)
+    if options.keep_content > 0 and is_coloured(surface, in_a_library=recolouring is not None):
+        recolouring = recolouring or recolouring_for(surface, reference, options)
+        guide = by_colours(surface, exemplar, recolouring, options.keep_content)
+    else:
+        guide = by_parts(surface, exemplar, np.random.default_rng(options.seed))
+    return _paint(surface, exemplar, guide, options, progress)
 
 
 def paint_over(
@@ -34,27 +48,25 @@ def paint_over(
 ) -> Paint:
     """Strokes that follow colours which another engine has laid out."""
     progress("analyse", 0.0)
-    guide = Guide(colour, shading=0.0, ink=0.0, markings=0.5, balance=0.2)
-    return _paint(surface, Picture.of(reference), guide, options, np.random.default_rng(options.seed), progress)
+    guide = Guide(colour, shading=0.0, ink=0.0, markings=0.5, slack=4.0)
+    return _paint(surface, Exemplar.of(reference), guide, options, progress)
 
 
-def _paint(
-    surface: Surface, picture: Picture, guide: Guide, options: Options, rng: np.random.Generator, progress: Progress
-) -> Paint:
-    lines = lines_of(surface, _LINE_WIDTH * options.stroke_size**0.5)
-    level = synthesize(surface, picture, guide, _PICTURE_SIZE * options.stroke_size, rng, progress)
-    ink = f32(picture.ink @ FROM_OPPONENT.T)
+def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options, progress: Progress) -> Paint:
+    lines = lines_of(surface, _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5)
+    rng = np.random.default_rng([options.seed, 1])
+    level = Synthesis(surface, exemplar, guide, _PICTURE_SIZE * options.stroke_size, rng).run(options.size, progress)
+    ink = f32(exemplar.ink @ FROM_OPPONENT.T)
 
     def paint(points: Points) -> Painted:
         colour = guide.colour(points)
         ties = tie(level.discs, points.position, points.normal, colour)
-        shown, known = show(level.discs, ties, picture.strokes, points.footprint, level.guide, T("FSOFT", 0.3))
+        shown, known = show(level.discs, ties, exemplar.strokes, points.footprint, level.guide, T("FSOFT", 0.3))
         missed = colour - known
-        share = np.where(
-            ties.weight[:, 0] > 0, np.clip(length(missed) * 6 - 0.4, 0, 1) * min(1, 1.6 * guide.markings), 1
-        )
-        shown[:, :3] += missed * share[:, None]
-        draw(lines, ink, 0.8 * guide.ink, points.position, points.footprint, shown)
+        share = np.clip(length(missed) * 6 - 0.4, 0, 1) * min(1, 1.6 * guide.markings)
+        shown[:, :3] += missed * np.where(ties.weight[:, 0] > 0, share, 1)[:, None]
+        if guide.ink:
+            draw(lines, ink, 0.8 * guide.ink, points.position, points.footprint, shown)
         return Painted(shown[:, :3], shown[:, 3])
 
     return paint

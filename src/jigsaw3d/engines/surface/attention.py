@@ -3,19 +3,21 @@
 The attention is balanced, so that each kind of patch is used about as much as it occurs in the picture.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array, dot, f32
 from ...clusters import nearest_centre, refine_centres
-from ...compiled import in_chunks, in_parallel, kernel
-from .picture import Picture
+from ...compiled import in_chunks, kernel
+from .exemplar import Exemplar
+from .tuning import T
 
 _SIDE = 5
 """Queries and keys are grids of this many cells across."""
 _KINDS = 160
-_PRICING_QUERIES = 3000
+_PRICING_QUERIES = 1500
 
 
 class Members(NamedTuple):
@@ -32,17 +34,21 @@ class Keys(NamedTuple):
     features: Array  # (P, 4 × cells): each cell's colour, then each cell's squared length
     kinds: list[Array]
     """The keys in each cluster of like ones."""
+    means: Array  # (kinds, 4 × cells)
+    blurred: Array  # (h, w, 4), from `Exemplar.blurred`
     radius: float
 
 
-def keys_of(picture: Picture, blurred: Array, radius: float, count: int, free: float, rng: np.random.Generator) -> Keys:
+@functools.lru_cache(maxsize=8)
+def keys_of(exemplar: Exemplar, side: int, radius: float, free: float) -> Keys:
     """Patches turned so that their strokes run along a disc's tangent; a share of them, `free`, turned any way."""
-    extent = np.array([picture.strokes.width, picture.strokes.height])
-    inset = np.minimum(0.7 * radius, 0.3 * extent)
-    places = inset + (extent - 2 * inset) * ((np.arange(count)[:, None] * [0.7548777, 0.5698403] + rng.random(2)) % 1)
-    angle = picture.stroke_angles(places, radius) + np.pi * rng.integers(2, size=count)
+    rng, count, blurred = np.random.default_rng(side), min(60 * side, 10_000), exemplar.blurred(side)
+    extent = np.array([exemplar.strokes.width, exemplar.strokes.height])
+    inset = np.minimum(T("INSET", 0.6) * radius, 0.3 * extent)
+    places = inset + (extent - 2 * inset) * (np.arange(count)[:, None] * [0.7548777, 0.5698403] % 1)
+    angle = exemplar.stroke_angles(places, radius) + np.pi * rng.integers(2, size=count)
     angle = np.where(rng.random(count) < free, rng.uniform(0, 2 * np.pi, count), angle)
-    if picture.square:
+    if exemplar.square:
         angle = np.round(angle / (np.pi / 2)) * (np.pi / 2)
     steps = np.linspace(-radius, radius, _SIDE)
     cells = (places @ [1, 1j])[:, None] + np.exp(1j * angle)[:, None] * (steps + 1j * steps[:, None]).ravel()
@@ -51,67 +57,67 @@ def keys_of(picture: Picture, blurred: Array, radius: float, count: int, free: f
     x = np.clip(cells.real * (columns / extent[0]), 0, columns - 1).astype(np.int32)
     patches = blurred.reshape(-1, 4).take(y * columns + x, axis=0)
     outside = patches[..., 3].mean(axis=1)
-    usable = outside <= max(0.15, np.quantile(outside, 0.1))
+    usable = outside <= max(0.15, np.quantile(outside, 0.15))
     colours = patches[usable, :, :3]
     flat = colours.reshape(len(colours), -1)
-    few = flat[:4000]
-    centres = refine_centres(few, np.ones(len(few), np.float32), few[:_KINDS], 2)[0]
-    kind = nearest_centre(flat, centres)
+    few = flat[:3000]
+    kind = nearest_centre(flat, refine_centres(few, np.ones(len(few), np.float32), few[:_KINDS], 2)[0])
     kinds = np.split(np.argsort(kind, kind="stable"), np.flatnonzero(np.diff(np.sort(kind))) + 1)
+    features = np.hstack([flat, dot(colours, colours)])
     pose = f32(np.column_stack([places, np.cos(angle), np.sin(angle)])[usable])
-    return Keys(pose, np.hstack([flat, dot(colours, colours)]), kinds, radius)
+    return Keys(pose, features, kinds, np.stack([features[kind].mean(axis=0) for kind in kinds]), blurred, radius)
 
 
-def attend(
-    keys: Keys,
-    members: Members,
-    target: Array,  # (N, 3) opponent
-    importance: Array,  # (D,) each disc's share of what is seen
-    strictness: Array,  # (D,) how far each disc yields to the balance, from 0 to 1
-    rng: np.random.Generator,
-) -> Array:  # (D, 4) poses
-    """The best key for each disc, within the kind that suits it best once kinds are priced by demand."""
-    count = len(importance)
-    queries = np.zeros((count, 4 * _SIDE**2), np.float32)
-    in_chunks(lambda s: _splat(members, target, keys.radius, s.start, queries[s]), count, 4096)
-    costs = queries @ np.stack([keys.features[kind].mean(axis=0) for kind in keys.kinds]).T
-    costs -= costs.min(axis=1, keepdims=True)
-    temperature = 0.02 * float(np.median(costs[:: count // 500 + 1])) + 1e-3
-    # Like queries would all take the same kind; fixed noise lets prices share them out.
-    costs -= np.float32(temperature) * rng.standard_exponential(costs.shape, np.float32)
-    few = np.s_[:: count // _PRICING_QUERIES + 1]
-    prices = _prices(costs[few], importance[few], f32([len(kind) for kind in keys.kinds]), temperature)
-    chosen = (costs + strictness[:, None] * prices).argmin(axis=1)
-    pose = np.empty((count, 4), np.float32)
-
-    def within(number: int) -> None:
-        kind, asking = keys.kinds[number], np.flatnonzero(chosen == number)
-        pose[asking] = keys.pose[kind[(queries[asking] @ keys.features[kind].T).argmin(axis=1)]]
-
-    in_parallel(within, range(len(keys.kinds)))
-    return pose
+def queries_of(members: Members, target: Array, radius: float) -> Array:  # (N, 3) opponent -> (D, 4 × cells)
+    """In the form whose product with a key is their mean squared distance, less a constant."""
+    queries = np.zeros((len(members.starts) - 1, 4 * _SIDE**2), np.float32)
+    in_chunks(lambda s: _splat(members, target, radius, s.start, queries[s]), len(queries), 4096)
+    return queries
 
 
-def _prices(costs: Array, supply: Array, demand: Array, temperature: float) -> Array:  # (D, K), (D,), (K,) -> (K,)
-    """Sinkhorn's scaling, cooled in steps so that it converges in few rounds."""
-    supply, demand = f32(supply / supply.sum()), demand / demand.sum()
-    prices = np.zeros(len(demand), np.float32)
-    for heat in np.float32(temperature) * f32([27, 9, 3, 1, 0.4]):
+def plain_queries(colours: Array) -> Array:  # (D, 3) opponent -> (D, 4 × cells)
+    """For whole discs of one colour."""
+    steps = np.linspace(-1, 1, _SIDE)
+    window = np.maximum(1 - (steps**2 + steps[:, None] ** 2).ravel() / 2.2, 0) ** 3
+    window /= window.sum()
+    weighted = (window[:, None] * colours[:, None]).reshape(len(colours), -1)
+    return f32(np.hstack([-2 * weighted, np.broadcast_to(window, (len(colours), len(window)))]))
+
+
+def prices_for(keys: Keys, queries: Array, supply: Array, slack: float, heat: float) -> Array:  # -> (kinds,)
+    """A cost for each kind under which it is used between 1 / `slack` and `slack`² times its share of the picture.
+
+    This is Sinkhorn's scaling with bounds for targets, cooled in steps so that it converges in few rounds.
+    """
+    few = np.s_[:: len(queries) // _PRICING_QUERIES + 1]
+    costs, supply = (queries[few] @ keys.means.T).astype(float), supply[few] / supply[few].sum()
+    demand = np.log([len(kind) / len(keys.pose) for kind in keys.kinds])
+    prices = np.zeros(len(demand))
+    for warmth in heat * np.array([27, 9, 3, 1]):
         priced = costs + prices
-        plan = np.exp(np.maximum((priced.min(axis=1, keepdims=True) - priced) / heat, -25))
-        scale = np.ones_like(prices)
-        for _ in range(12):
-            scale = demand / ((supply / (plan @ scale)) @ plan)
-        prices -= heat * np.log(scale)
-    return prices - prices.min()
+        plan = np.exp(np.maximum((priced.min(axis=1, keepdims=True) - priced) / warmth, -200))
+        start = prices
+        for _ in range(15):
+            unpriced = np.log((supply / (plan @ np.exp((start - prices) / warmth))) @ plan) + start / warmth
+            prices = warmth * (unpriced - np.clip(unpriced, demand - np.log(slack), demand + 2 * np.log(slack)))
+    return f32(prices)
+
+
+def attend(keys: Keys, queries: Array, prices: Array, heat: float, rng: np.random.Generator) -> Array:  # (D, 4) poses
+    """Each disc draws a kind from the softmax of its costs and `prices` (D or 1, kinds), and takes its best key."""
+    costs = queries @ keys.means.T + prices
+    if heat:
+        costs -= np.float32(heat) * f32(rng.gumbel(size=costs.shape))
+    chosen, pose = costs.argmin(axis=1), np.empty((len(queries), 4), np.float32)
+    for number, kind in enumerate(keys.kinds):
+        asking = np.flatnonzero(chosen == number)
+        pose[asking] = keys.pose[kind[(queries[asking] @ keys.features[kind].T).argmin(axis=1)]]
+    return pose
 
 
 @kernel
 def _splat(members: Members, target: Array, radius: float, first: int, queries: Array) -> None:
-    """Each disc's colours on the grid, in the form whose product with a key is their weighted squared distance.
-
-    Cells with no points weigh nothing, so a disc that is cut short by the edge of a part matches on what it has.
-    """
+    """Cells with no points weigh nothing, so a disc that is cut short by a part's edge matches on what it has."""
     cells, middle = _SIDE**2, (_SIDE - 1) / 2
     for d in range(len(queries)):
         total = 1e-12

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Array, f32, length
 from ...geometry.surface import Points
-from .picture import Picture
+from .exemplar import Exemplar
 
 _TRIES = 12
 
@@ -21,7 +21,7 @@ def contacts(points: Points, labels: Array, seen: Array, count: int) -> Array:  
 
 
 def deal(
-    picture: Picture,
+    exemplar: Exemplar,
     shares: Array,  # (G,) of the visible area
     wishes: Array,  # (G, 3) the colour each would like
     borders: Array,  # (G, G) from `contacts`
@@ -30,13 +30,13 @@ def deal(
     rng: np.random.Generator,
 ) -> Array:  # (G, 3) opponent
     """Colours that together cover the picture's palette, differ across borders, and are near the wishes."""
-    gaps = length(picture.palette[:, None] - picture.palette)
-    apart = np.minimum(apart, 1.6 * picture.shares @ gaps @ picture.shares)
+    gaps = length(exemplar.palette[:, None] - exemplar.palette)
+    apart = np.minimum(apart, 1.6 * exemplar.shares @ gaps @ exemplar.shares)
     borders = borders / max(borders.sum(), 1e-9)
     voice = np.sqrt(shares) / np.sqrt(shares).sum()
     # The first and third terms are the energy distance between the dealt colours and the palette.
-    alone = 2 * shares[:, None] * (gaps @ picture.shares)
-    alone += insistence * voice[:, None] * length(wishes[:, None] - picture.palette)
+    alone = 2 * shares[:, None] * (gaps @ exemplar.shares)
+    alone += insistence * voice[:, None] * length(wishes[:, None] - exemplar.palette)
     wanted = apart[..., None, None]
     clash = np.maximum(wanted - gaps, 0) + 0.4 * np.maximum(gaps - 2.5 * wanted - 4, 0)
     paired = 0.8 * borders[..., None, None] * clash - np.outer(shares, shares)[..., None, None] * gaps
@@ -48,5 +48,5 @@ def deal(
             choice[g] = (alone[g] + 2 * paired[g, groups, :, choice].sum(axis=0)).argmin()
         return alone[groups, choice].sum() + paired[groups[:, None], groups, choice[:, None], choice].sum(), choice
 
-    tries = [improved(rng.choice(len(gaps), len(shares), p=picture.shares)) for _ in range(_TRIES)]
-    return f32(picture.palette[min(tries, key=lambda item: item[0])[1]])
+    tries = [improved(rng.choice(len(gaps), len(shares), p=exemplar.shares)) for _ in range(_TRIES)]
+    return f32(exemplar.palette[min(tries, key=lambda item: item[0])[1]])

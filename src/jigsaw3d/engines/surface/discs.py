@@ -9,8 +9,8 @@ from ...compiled import in_chunks, inlined, kernel
 from ...geometry.grid import Grid, cell_of, gather, grid_of
 from ...geometry.surface import Points
 from ...textures import fetch, mip_level
-from ...vectors import along, cross, gap2, inner, minus, row
-from .picture import Strokes
+from ...vectors import Vector, along, cross, gap2, inner, minus, row
+from .exemplar import Strokes
 
 TIES = 4
 REACH = 1.6
@@ -19,6 +19,7 @@ _TURN = 0.3
 """The weight of the normals' squared difference against squared spacings: the two sides of a wall never share."""
 _COLOUR = 1 / 0.2**2
 """The same for the guide colour, so that a patch ends where a part or a marking does."""
+_MOST_NEAR = 2048
 
 
 class Discs(NamedTuple):
@@ -38,6 +39,9 @@ class Ties(NamedTuple):
     weight: Array  # (N, TIES); they sum to 1, or to 0 where no disc is near
     offset: Array  # (N, TIES, 2): the point in the unfolded disc, in the picture's units
 
+    def take(self, which: Array | slice) -> "Ties":
+        return Ties(*(values[which] for values in self))
+
 
 def choose_centres(points: Points, guide: Array, spacing: float) -> Array:  # guide (N, 3) -> (D,)
     """Poisson-disc centres in position, normal and guide colour together."""
@@ -50,7 +54,7 @@ def choose_centres(points: Points, guide: Array, spacing: float) -> Array:  # gu
 def tie(discs: Discs, position: Array, normal: Array, guide: Array) -> Ties:  # (N, 3) each
     count = len(position)
     ties = Ties(*(np.empty((count, TIES, *tail), kind) for tail, kind in (((), "i4"), ((), "f4"), ((2,), "f4"))))
-    in_chunks(lambda s: _tie(discs, position[s], normal[s], guide[s], *(values[s] for values in ties)), count)
+    in_chunks(lambda s: _tie(discs, position[s], normal[s], guide[s], *ties.take(s)), count)
     return ties
 
 
@@ -69,7 +73,7 @@ def show(
     shown, mean = np.empty((len(footprint), 4), np.float32), np.empty((len(footprint), 3), np.float32)
 
     def part(s: slice) -> None:
-        _show(discs, Ties(*(values[s] for values in ties)), strokes, footprint[s], carried, softness, shown[s], mean[s])
+        _show(discs, ties.take(s), strokes, footprint[s], carried, softness, shown[s], mean[s])
 
     in_chunks(part, len(footprint))
     return shown, mean
@@ -97,35 +101,58 @@ def _thin(grid: Grid, position: Array, normal: Array, guide: Array, spacing: flo
                 covered[j] = 1
 
 
+@inlined
+def _load(discs: Discs, found: Array, count: int, near: Array) -> int:
+    """Copy discs into columns, scaled so that the metric is a plain distance, and fill up to whole vectors."""
+    count = min(count, _MOST_NEAR)
+    for k in range(count):
+        for c in range(3):
+            near[c, k] = discs.position[found[k], c] / (REACH * discs.spacing)
+            near[3 + c, k] = discs.normal[found[k], c] * _TURN**0.5
+            near[6 + c, k] = discs.guide[found[k], c] * _COLOUR**0.5
+    whole = (count + 7) & ~7
+    for k in range(count, whole):
+        near[0, k] = 1e6
+    return whole
+
+
+@inlined
+def _gap2(near: Array, first: int, k: int, to: Vector, scale: float) -> np.float32:
+    x, y = near[first, k] - np.float32(to[0] * scale), near[first + 1, k] - np.float32(to[1] * scale)
+    z = near[first + 2, k] - np.float32(to[2] * scale)
+    return x * x + y * y + z * z
+
+
 @kernel
 def _tie(discs: Discs, position: Array, normal: Array, guide: Array, disc: Array, weight: Array, offset: Array) -> None:
-    found, count, cell = np.empty(len(discs.position), np.int32), 0, -1
-    falloff = 1 / (REACH * discs.spacing) ** 2
+    """The hottest loop, so it has no branches to mispredict and compiles to vector instructions.
+
+    Positive floats sort as their bits do. With a disc's number in the low bits, a maximum finds it with its weight.
+    """
+    found, count, cell = np.zeros(len(discs.position) + 8, np.int32), 0, -1
+    near, scores = np.zeros((9, _MOST_NEAR), np.float32), np.zeros(_MOST_NEAR, np.float32)
+    ranks, one, zero, low = scores.view(np.int32), np.float32(1), np.float32(0), np.int32(_MOST_NEAR - 1)
     for i in range(len(position)):
         p, m, g = row(position, i), row(normal, i), row(guide, i)
         if cell_of(discs.grid, p) != cell:
             cell = cell_of(discs.grid, p)
-            count = gather(discs.grid, cell, found)
-        for t in range(TIES):
-            disc[i, t], weight[i, t] = 0, 0
+            count = _load(discs, found, gather(discs.grid, cell, found), near)
         for k in range(count):
-            j = found[k]
-            near = 1 - gap2(row(discs.position, j), p) * falloff
-            if near <= 0 or near * near <= weight[i, TIES - 1]:
-                continue
-            unlike = 1 + _TURN * gap2(row(discs.normal, j), m) + _COLOUR * gap2(row(discs.guide, j), g)
-            w, t = (near / unlike**2) ** 2, TIES - 1
-            if w > weight[i, t]:
-                while t > 0 and w > weight[i, t - 1]:
-                    disc[i, t], weight[i, t] = disc[i, t - 1], weight[i, t - 1]
-                    t -= 1
-                disc[i, t], weight[i, t] = j, w
-        total = 1e-30
+            unlike = one + _gap2(near, 3, k, m, _TURN**0.5) + _gap2(near, 6, k, g, _COLOUR**0.5)
+            scores[k] = max(one - _gap2(near, 0, k, p, 1 / (REACH * discs.spacing)), zero) / (unlike * unlike)
+        for k in range(count):
+            ranks[k] = np.int32(ranks[k] & ~low | np.int32(k))
+        above, total = np.int32(2**31 - 1), 1e-30
         for t in range(TIES):
+            best = np.int32(0)
+            for k in range(count):
+                best = max(best, ranks[k] if ranks[k] < above else np.int32(0))
+            above = best
+            disc[i, t], weight[i, t] = found[best & low], (scores[best & low] if best > low else zero) ** 2
             total += weight[i, t]
         for t in range(TIES):
             weight[i, t] /= total
-            j = disc[i, t]
+            j = np.uint64(disc[i, t])
             n, u, d = row(discs.normal, j), row(discs.tangent, j), minus(p, row(discs.position, j))
             flat = along(d, -inner(d, n) / max(1 + inner(m, n), 0.5), m)  # exact across a hinge
             offset[i, t, 0] = inner(flat, u) / discs.picture_size

@@ -6,21 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array, f32, length
-from ...clusters import cluster, squared_distances
+from ...clusters import cluster
 from ...colour import FROM_OPPONENT, to_opponent
-from ...compiled import kernel
 from ...geometry.layers import old_colours
 from ...geometry.occlusion import openness
 from ...geometry.parts import parts_of
 from ...geometry.sampling import sample
-from ...geometry.surface import Points, Surface
-from ...vectors import along, put, row
+from ...geometry.surface import Points, Surface, per_surface
 from .dealing import contacts, deal
-from .picture import Picture
+from .exemplar import Exemplar
+from .recolouring import Recolouring, fit, look_up, lookup_table
+from .tuning import T
 
 _SURVEY_POINTS = 24_000
 _MOST_COLOURS = 12
-_LOOKUP_SIDE = 24
 
 
 class Guide(NamedTuple):
@@ -31,8 +30,17 @@ class Guide(NamedTuple):
     """The opacity of lines along creases."""
     markings: float
     """How much of the guide's detail that is finer than any disc is laid over the strokes."""
-    balance: float = 1.0
-    """How far the guide yields so that all of the picture is used."""
+    slack: float
+    """How many times more, or less, than its share a kind of patch may be used so as to follow the guide."""
+    demand: tuple[Array, Array] | None = None  # (A, 3) opponent, (A,)
+    """Colours and shares to balance the picture against, in place of the asset's own."""
+
+
+class Survey(NamedTuple):
+    points: Points
+    seen: Array  # (N,)
+    centres: Array  # (K, 3) opponent: its main old colours
+    labels: Array  # (N,)
 
 
 def visibility(surface: Surface, points: Points, open_share: Array) -> Array:  # (N,)
@@ -42,88 +50,50 @@ def visibility(surface: Surface, points: Points, open_share: Array) -> Array:  #
     return f32(open_share * solid + 1e-4)
 
 
-def guide_for(surface: Surface, picture: Picture, keep_content: float, rng: np.random.Generator) -> Guide:
-    points = sample(surface, np.sqrt(surface.painted_area / _SURVEY_POINTS), rng)
+@per_surface
+def survey(surface: Surface) -> Survey:
+    points = sample(surface, np.sqrt(surface.painted_area / _SURVEY_POINTS), np.random.default_rng(0))
     seen = visibility(surface, points, openness(surface, points))
-    if keep_content > 0:
-        centres, labels = cluster(to_opponent(old_colours(surface).at(points)[:, :3]), seen, _MOST_COLOURS, apart=9)
-        if len(centres) > 1:
-            table = _recolouring(picture, centres, labels, points, seen, keep_content, rng)
-            return Guide(lambda at: _looked_up(table, old_colours(surface).at(at)), 0.5, 0.5, keep_content)
-    return Guide(_by_parts(surface, picture, points, seen, rng), 1.0, 1.0, 0.0)
+    colours = to_opponent(old_colours(surface).at(points._replace(footprint=np.minimum(points.footprint, np.float32(0.006))))[:, :3])
+    return Survey(points, seen, *cluster(colours, seen, _MOST_COLOURS, apart=9))
 
 
-def _by_parts(
-    surface: Surface, picture: Picture, points: Points, seen: Array, rng: np.random.Generator
-) -> Callable[[Points], Array]:
-    parts = parts_of(surface)
+def fit_recolouring(surface: Surface, exemplar: Exemplar, keep: float, rng: np.random.Generator) -> Recolouring:
+    points, seen, centres, labels = survey(surface)
+    count = len(centres) if len(centres) > 1 else 0
+    shares, borders = np.bincount(labels, seen) / seen.sum(), contacts(points, labels, seen, len(centres))
+    return fit(exemplar, centres[:count], shares[:count], borders, keep, rng)
+
+
+def is_coloured(surface: Surface, *, in_a_library: bool) -> bool:
+    """One colour says nothing about an asset alone. Among others it does, unless it is the grey of bare clay."""
+    centres = survey(surface).centres
+    return len(centres) > 1 or (in_a_library and bool(length(centres[0, 1:]) > 3 or centres[0, 0] < 45))
+
+
+def by_colours(surface: Surface, exemplar: Exemplar, recolouring: Recolouring, keep: float) -> Guide:
+    table, layer = lookup_table(recolouring, exemplar, keep), old_colours(surface)
+    demand = to_opponent(recolouring.paint / 255), recolouring.share + 1e-6
+    return Guide(lambda at: look_up(table, layer.at(at)), T("CSHADE", 0.5), T("CINK", 0.5), keep, 1 + T("SLACK", 1.5) * keep, demand)
+
+
+def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> Guide:
+    (points, seen, _, _), parts = survey(surface), parts_of(surface)
     group, limb = parts.at(points)
-    labels, count = 2 * group + (limb > 0.5) * parts.limb.any(axis=1)[points.face], 2 * parts.count
+    labels, count = 2 * group + (limb > 0.5), 2 * parts.count
     shares = np.bincount(labels, seen, count) / seen.sum()
     # Sheltered parts would like to be dark; chance does the rest, so that each seed is another design.
     exposure = np.bincount(labels, seen**2, count) / np.maximum(np.bincount(labels, seen, count), 1e-9)
-    wishes = picture.palette[rng.choice(len(picture.palette), count, p=picture.shares)]
-    wishes = wishes + 4 * (exposure - shares @ exposure)[:, None] * picture.contrast
+    wishes = exemplar.palette[rng.choice(len(exemplar.palette), count, p=exemplar.shares)]
+    wishes = wishes + 4 * (exposure - shares @ exposure)[:, None] * exemplar.contrast
     borders = contacts(points, labels, seen, count)
-    colours = deal(picture, shares, wishes, borders, np.full((count, count), 40.0), 0.15, rng) @ FROM_OPPONENT.T
-    body, limbs = colours[0::2], colours[1::2]
-    if not parts.limb.any():
-        return lambda at: body.take(parts.group[at.face], axis=0)
-    change = (limbs - body) * (shares[1::2, None] > 0)
+    colours = deal(exemplar, shares, wishes, borders, np.full((count, count), 40.0), 0.15, rng) @ FROM_OPPONENT.T
+    body, change = colours[0::2], (colours[1::2] - colours[0::2]) * (shares[1::2, None] > 0)
 
     def colour(at: Points) -> Array:
+        if not change.any():
+            return body.take(parts.group.take(at.face), axis=0)
         group, limb = parts.at(at)
         return body.take(group, axis=0) + change.take(group, axis=0) * limb[:, None]
 
-    return colour
-
-
-def _recolouring(
-    picture: Picture, centres: Array, labels: Array, points: Points, seen: Array, keep: float, rng: np.random.Generator
-) -> Array:  # (side³, 3)
-    """A look-up table from old sRGB to the picture's colours, under which what differed still differs."""
-    count = len(centres)
-    shares = np.bincount(labels, seen, count) / seen.sum()
-    old = centres - shares @ centres
-    middle = picture.shares @ picture.palette
-    spread = np.sqrt(picture.shares @ (picture.palette - middle) ** 2)
-    stretch = np.clip(spread / (np.sqrt(shares @ old**2) + 2), 0.4, 2.5)
-    apart = (1 + 2 * keep) * length(centres[:, None] - centres)
-    colours = deal(picture, shares, middle + old * stretch, contacts(points, labels, seen, count), apart, 0.6, rng)
-    colours = shares @ colours + min(1.0, 2 * keep) * (colours - shares @ colours)
-    nodes = to_opponent(np.indices([_LOOKUP_SIDE] * 3).reshape(3, -1).T / (_LOOKUP_SIDE - 1))
-    gaps = squared_distances(nodes, centres)
-    weights = np.exp((gaps.min(axis=1, keepdims=True) - gaps) / 60)
-    weights /= weights.sum(axis=1, keepdims=True)
-    # A colour too rare for a cluster of its own, such as an eye's, keeps its lightness relative to the nearest.
-    beyond = nodes[:, :1] - weights @ centres[:, :1]
-    along_picture = picture.contrast / max(picture.contrast[0], 1e-3)
-    lightness = weights @ colours[:, :1]
-    shift = (
-        np.clip(lightness + keep * beyond, picture.ink[0], max(picture.palette[:, 0].max(), picture.ink[0])) - lightness
-    )
-    return f32(np.clip((weights @ colours + shift * along_picture) @ FROM_OPPONENT.T, 0, 1))
-
-
-def _looked_up(table: Array, colours: Array) -> Array:  # (side³, 3), (N, 4) -> (N, 3)
-    result = np.empty((len(colours), 3), np.float32)
-    _trilinear(table, colours, result)
-    return result
-
-
-@kernel
-def _trilinear(table: Array, colours: Array, result: Array) -> None:
-    top = _LOOKUP_SIDE - 1.0001
-    for i in range(len(colours)):
-        r, g, b = row(colours, i)
-        r, g, b = (
-            min(r, 1.0) * top if r > 0 else 0.0,
-            min(g, 1.0) * top if g > 0 else 0.0,
-            min(b, 1.0) * top if b > 0 else 0.0,
-        )
-        total = (0.0, 0.0, 0.0)
-        for corner in range(8):
-            x, y, z = int(r) + (corner & 1), int(g) + (corner >> 1 & 1), int(b) + (corner >> 2)
-            weight = (1 - abs(r - x)) * (1 - abs(g - y)) * (1 - abs(b - z))
-            total = along(total, weight, row(table, (x * _LOOKUP_SIDE + y) * _LOOKUP_SIDE + z))
-        put(result, i, total)
+    return Guide(colour, 1.0, 1.0, 0.0, T("BSLACK", 1.2))

@@ -1,34 +1,31 @@
 """Patch synthesis on the surface, from coarse discs to fine ones."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ...arrays import Array, f32
 from ...colour import FROM_OPPONENT, to_opponent
 from ...geometry.curvature import convexity, flow
 from ...geometry.grid import grid_of
+from ...geometry.layout import mirror_of
 from ...geometry.occlusion import openness
 from ...geometry.sampling import sample
-from ...geometry.surface import Surface
+from ...geometry.surface import Points, Surface
 from ...progress import Progress
-from .attention import attend, keys_of
+from .attention import Members, attend, keys_of, plain_queries, prices_for, queries_of
 from .coherence import inherit, members_of, settle
-from .discs import REACH, Discs, choose_centres, show, tie
+from .discs import REACH, Discs, Ties, choose_centres, show, tie
+from .exemplar import Exemplar
 from .guide import Guide, visibility
-from .picture import Picture
-
-
-def T(name, default):
-    return float(os.environ.get("T_" + name, default))
-
+from .tuning import T
 
 _SIDES = (32, 64, 128, 256)
 """The picture's resolution at each level, as the root of its area in pixels."""
 _SPACING = 3.0
 """Between discs, in the level's pixels."""
-_MOST_POINTS = 1_200_000
+_POINTS_PER_TEXEL, _MOST_POINTS = 0.12, 1_500_000
 
 
 class Level(NamedTuple):
@@ -37,73 +34,99 @@ class Level(NamedTuple):
     shaded: Array  # (D, 3) the same, darkened by occlusion
 
 
-def synthesize(
-    surface: Surface, picture: Picture, guide: Guide, picture_size: float, rng: np.random.Generator, progress: Progress
-) -> Level:
-    """The finest level that the surface's area allows."""
-    sides = [side for side in _SIDES if surface.painted_area * (side / picture_size) ** 2 <= _MOST_POINTS] or _SIDES[:1]
-    level = None
-    for side in sides:
-        progress("paint", (side / sides[-1]) ** 2 / 3)
-        level = _refine(level, surface, picture, guide, picture_size, side, rng)
-    assert level
-    return level
+class _Patchwork(NamedTuple):
+    """A level before its discs have their poses."""
+
+    side: int
+    points: Points
+    colour: Array  # (N, 3) sRGB: the guide
+    shaded: Array  # (N, 3) darkened by occlusion
+    relief: Array  # (N, 3) to add for the valleys and ridges of this scale
+    seen: Array  # (N,)
+    centres: Array  # (D,) points
+    discs: Discs
 
 
-def _refine(
-    coarse: Level | None,
-    surface: Surface,
-    picture: Picture,
-    guide: Guide,
-    picture_size: float,
-    side: int,
-    rng: np.random.Generator,
-) -> Level:
-    pixel = picture_size / side
-    points = sample(surface, min(pixel, np.sqrt(surface.painted_area / 64)), rng)
-    points = points.take(grid_of(points.position, 3 * pixel).order)._replace(
-        footprint=np.full_like(points.footprint, pixel)
-    )
-    colour, open_share = guide.colour(points), openness(surface, points)
-    seen = visibility(surface, points, open_share)
-    light = f32(guide.shading * picture.contrast @ FROM_OPPONENT.T)
-    shaded = colour + T("AO", 2.0) * (open_share - seen @ open_share / seen.sum())[:, None] * light
-    relief = f32(T("CURV", 1.0) * np.clip(convexity(points, 2 * pixel), -1, 0.5)[:, None] * light)
+class Synthesis:
+    def __init__(self, surface: Surface, exemplar: Exemplar, guide: Guide, picture_size: float, rng: np.random.Generator) -> None:
+        self._surface, self._exemplar, self._guide, self._size, self._rng = surface, exemplar, guide, picture_size, rng
+        spread = exemplar.palette - exemplar.shares @ exemplar.palette
+        self._heat = T("HEAT", 0.04) * float(exemplar.shares @ (spread**2).sum(axis=1)) + 0.05
 
-    centres = choose_centres(points, colour, _SPACING * pixel)
-    position, normal = points.position[centres], points.normal[centres]
-    if coarse:
-        parents = tie(coarse.discs, points.position, points.normal, colour)
-        shown, known = show(coarse.discs, parents, picture.strokes, points.footprint, coarse.shaded, T("SOFT", 0.3))
-        target = to_opponent(shown[:, :3] + (shaded - known) * T("GAIN", 0.7) + relief)
-        tangent, pose = inherit(coarse.discs, parents._make(values[centres] for values in parents), normal)
-    else:
-        target = to_opponent(shaded + relief)
-        tangent, pose = flow(surface, position, normal, 3 * pixel), np.zeros((len(centres), 4), np.float32)
-    spacing = _SPACING * pixel
-    discs = Discs(
-        position, normal, tangent, colour[centres], pose, grid_of(position, REACH * spacing), spacing, picture_size
-    )
-    ties = tie(discs, points.position, points.normal, colour)
-    neighbours, members = ties._make(values[centres] for values in ties), members_of(ties, len(centres))
+    def run(self, texture_size: int, progress: Progress) -> Level:
+        """Down to the finest level that textures of this size can show."""
+        budget = min(_POINTS_PER_TEXEL * texture_size**2, _MOST_POINTS)
+        finer = [side for side in _SIDES[1:] if self._surface.painted_area * (side / self._size) ** 2 <= budget]
+        progress("paint", 0.0)
+        level = self._lay_out(self._patchwork(_SIDES[0]))
+        for side in finer:
+            progress("paint", (side / finer[-1]) ** 2 / 3)
+            level = self._refine(level, self._patchwork(side))
+        return level
 
-    def totals(values: Array) -> Array:  # (N, C) -> (D, C)
-        return np.add.reduceat(values[members.point] * members.weight[:, None], members.starts[:-1])
+    def _patchwork(self, side: int) -> _Patchwork:
+        surface, pixel = self._surface, self._size / side
+        points = sample(surface, min(pixel, np.sqrt(surface.painted_area / 400)), self._rng)
+        points = points.take(grid_of(points.position, 3 * pixel).order)
+        colour, open_share = self._guide.colour(points), openness(surface, points)
+        light = f32(self._guide.shading * self._exemplar.contrast @ FROM_OPPONENT.T)
+        shaded = colour + f32(T("AO", 2.0) * np.clip(open_share - 0.85, -0.6, 0.1))[:, None] * light
+        relief = f32(T("CURV", 1.0) * np.clip(convexity(points, 2 * pixel), -1, T("RIDGE", 0.5))[:, None] * light)
+        centres = choose_centres(points, colour, _SPACING * pixel)
+        position, normal = points.position[centres], points.normal[centres]
+        grid, pose = grid_of(position, REACH * _SPACING * pixel), np.zeros((len(centres), 4), np.float32)
+        discs = Discs(position, normal, np.zeros_like(normal), colour[centres], pose, grid, _SPACING * pixel, self._size)
+        points.footprint[:] = pixel
+        return _Patchwork(side, points, colour, shaded, relief, visibility(surface, points, open_share), centres, discs)
 
-    mass, importance, means = np.split(
-        totals(np.column_stack([np.ones_like(seen), seen, colour, shaded])), [1, 2], axis=1
-    )
-    strictness = f32(np.minimum(mass[:, 0] / _SPACING**2 * 1.2, 1) * T("STRICT", 1) * guide.balance)
-    blurred = picture.blurred(side)
-    keys = keys_of(picture, blurred, 0.9 * _SPACING / side, min(60 * side, 12_000), 0.4 if coarse else 0.0, rng)
-    extent = picture.strokes.width, picture.strokes.height
-    for round in range(int(T("ROUNDS", 1) if coarse else T("ROUNDS0", 3))):
-        if round:
-            voted = to_opponent(show(discs, ties, picture.strokes, points.footprint, discs.guide, 1.0)[0][:, :3])
-            target = (target + voted) / 2
-        proposals = attend(keys, members, target, importance[:, 0], strictness, rng)
-        if not coarse:
-            discs.pose[:] = proposals
-        if coarse or T("SETTLE0", 0):
-            settle(discs, neighbours, members, target, blurred, extent, proposals, rng)
-    return Level(discs, f32(means[:, :3] / mass), f32(means[:, 3:] / mass))
+    def _lay_out(self, work: _Patchwork) -> Level:
+        """The coarsest level shares the picture out. Its discs vote, and ask again for what they then agree on."""
+        discs, exemplar, guide = work.discs, self._exemplar, self._guide
+        discs.tangent[:] = flow(self._surface, discs.position, discs.normal, discs.spacing)
+        ties, members, level, fullness, importance = _tie_up(work)
+        keys = keys_of(exemplar, work.side, 0.9 * _SPACING / work.side, 0.0)
+        target = to_opponent(work.shaded + work.relief)
+        queries = queries_of(members, target, keys.radius)
+        if guide.demand is None:
+            prices = prices_for(keys, queries, importance, guide.slack, self._heat)
+        else:
+            colours, shares = guide.demand
+            shades = (colours[:, None] + np.linspace(-0.5, 0.3, 5)[:, None] * exemplar.contrast).reshape(-1, 3)
+            prices = prices_for(keys, plain_queries(shades), np.repeat(shares, 5), guide.slack, self._heat)
+        prices = np.minimum(fullness * T("FULL", 1.2), 1)[:, None] * prices
+        discs.pose[:] = attend(keys, queries, prices, self._heat, self._rng)
+        if T("MIRROR", 1) and (mirror := mirror_of(self._surface)) is not None:
+            twins = tie(discs, discs.position * mirror, discs.normal * mirror, discs.guide)
+            follows = (discs.position @ (1 - mirror) < -0.5 * discs.spacing) & (twins.weight[:, 0] > 0.3)
+            discs.pose[follows] = discs.pose[twins.disc[follows, 0]]
+        for _ in range(int(T("ROUNDS0", 2))):
+            voted = to_opponent(show(discs, ties, exemplar.strokes, work.points.footprint, discs.guide, T("SOFT0", 0.3))[0][:, :3])
+            self._match(work, ties, members, voted, 0.0)
+        return level
+
+    def _refine(self, coarse: Level, work: _Patchwork) -> Level:
+        """Finer discs aim for what the coarse ones show, plus the detail of the guide that those were too large for."""
+        points, discs = work.points, work.discs
+        parents = tie(coarse.discs, points.position, points.normal, work.colour)
+        shown, known = show(coarse.discs, parents, self._exemplar.strokes, points.footprint, coarse.shaded, T("SOFT", 0.3))
+        gain = np.where(parents.weight[:, :1] > 0, np.float32(T("GAIN", 0.7)), np.float32(1))
+        discs.tangent[:], discs.pose[:] = inherit(coarse.discs, parents.take(work.centres), discs.normal)
+        ties, members, level, _, _ = _tie_up(work)
+        self._match(work, ties, members, to_opponent(shown[:, :3] + gain * (work.shaded - known) + work.relief), 0.4)
+        return level
+
+    def _match(self, work: _Patchwork, ties: Ties, members: Members, target: Array, free: float) -> None:
+        keys = keys_of(self._exemplar, work.side, 0.9 * _SPACING / work.side, free)
+        proposals = attend(keys, queries_of(members, target, keys.radius), np.zeros(1, np.float32), 0.0, self._rng)
+        extent = self._exemplar.strokes.width, self._exemplar.strokes.height
+        settle(work.discs, ties.take(work.centres), members, target, keys.blurred, extent, proposals, self._rng)
+
+
+def _tie_up(work: _Patchwork) -> tuple[Ties, Members, Level, Array, Array]:  # ..., (D,), (D,)
+    """Also how full each disc is against a whole one, and its share of what is seen."""
+    ties = tie(work.discs, work.points.position, work.points.normal, work.colour)
+    members = members_of(ties, len(work.centres))
+    gather = csr_array((members.weight, members.point, members.starts), (len(work.centres), len(work.seen)))
+    mass = gather.sum(axis=1) + 1e-9
+    level = Level(work.discs, f32(gather @ work.colour / mass[:, None]), f32(gather @ work.shaded / mass[:, None]))
+    return ties, members, level, f32(mass / _SPACING**2), gather @ work.seen

@@ -1,5 +1,6 @@
 """What the surface engine needs to know about the picture. Places in it are in roots of its area."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ from PIL import Image, ImageFilter
 
 from ...arrays import Array, f32
 from ...clusters import cluster
-from ...colour import to_bytes, to_opponent
+from ...colour import to_opponent
 from ...compiled import kernel
 from ...images import MIRROR, Texture
 from ...style.reference import Reference
-from ...textures import Bank, bank_of, fetch, mip_level
+from ...style.relief import relief
+from ...textures import bank_of, fetch, mip_level
+from .tuning import T
 
 _PALETTE = 18
 _STUDY_SIDE = 384
@@ -28,7 +31,7 @@ class Strokes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Exemplar:
     strokes: Strokes
     counts: Array  # (H, W) bool
     palette: Array  # (K, 3) opponent: the mean colours of its regions
@@ -40,7 +43,8 @@ class Picture:
     """Made of level and upright edges, like pixel art or bricks: patches may only turn by right angles."""
 
     @classmethod
-    def of(cls, reference: Reference) -> "Picture":
+    @functools.lru_cache(maxsize=4)
+    def of(cls, reference: Reference) -> "Exemplar":
         rows, columns = reference.counts.shape
         root = (rows * columns) ** 0.5
         image = Image.fromarray(reference.pixels)
@@ -53,13 +57,16 @@ class Picture:
 
         fine, counts = shrunk(_STUDY_SIDE)
         colours = fine[counts][::7]
-        broad = np.compress(*[x.reshape(-1, *x.shape[2:]) for x in shrunk(40)][::-1], axis=0)
+        broad, counts_broadly = shrunk(40)
+        broad = broad[counts_broadly]
         palette, region = cluster(broad, np.ones(len(broad)), _PALETTE, apart=4)
         lightness = colours[:, 0] - colours[:, 0].mean()
         down, across = np.gradient(fine[..., 0])
         grain = -((across + 1j * down) ** 2) * counts
         squareness = (grain**2 / (np.abs(grain) + 1e-6)).real.sum() / (np.abs(grain).sum() + 1e-6)
-        bank: Bank = bank_of([Texture(np.dstack([reference.pixels, _relief(image, root)]), (MIRROR, MIRROR))])
+        # Baking and the viewer each blur by a bilinear step; this makes up for them.
+        crisp = np.asarray(image.filter(ImageFilter.UnsharpMask(root / 700, int(T("USM", 40)), 0)))
+        bank = bank_of([Texture(np.dstack([crisp, relief(reference.pixels)]), (MIRROR, MIRROR))])
         return cls(
             Strokes(*bank, columns / root, rows / root),
             reference.counts,
@@ -86,14 +93,6 @@ class Picture:
         corners = [(places + reach) * _STUDY_SIDE for reach in (-radius, radius)]
         (x0, y0), (x1, y1) = (np.clip(corner, 0, self.grain.shape[::-1]).astype(int).T for corner in corners)
         return np.angle(table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0]) / 2
-
-
-def _relief(image: Image.Image, root: float) -> Array:  # (H, W) bytes
-    """Lighter strokes stand above their surroundings; dark lines are grooves. 128 is level."""
-    grey = image.convert("L")
-    fine, broad = (f32(grey.filter(ImageFilter.GaussianBlur(root * radius))) for radius in (0.001, 0.005))
-    detail = fine - broad
-    return to_bytes(0.5 + 0.5 * np.tanh(detail / (2 * detail[::4, ::4].std() + 4)))
 
 
 @kernel

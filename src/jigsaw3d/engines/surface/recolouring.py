@@ -1,0 +1,91 @@
+"""Which paint each of an asset's old colours turns into. A look stores this, so that it serves many assets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, f32, length
+from ...clusters import squared_distances
+from ...colour import FROM_OPPONENT, to_bytes, to_opponent
+from ...compiled import inlined, kernel
+from ...vectors import along, gap2, put, row
+from .dealing import deal
+from .exemplar import Exemplar
+
+_SIDE = 32
+_COMMON_COLOURS = to_opponent(
+    np.vstack([0.12 + 0.38 * np.indices((3, 3, 3)).reshape(3, -1).T, np.repeat([[0.3], [0.7]], 3, axis=1)])
+)
+_UNLIKE = 22.0
+
+
+class Recolouring(NamedTuple):
+    source: Array  # (A, 3) sRGB bytes
+    paint: Array  # (A, 3) sRGB bytes
+    share: Array  # (A,) of the asset that it was fitted to; 0 for colours that it did not have
+
+
+def fit(
+    exemplar: Exemplar,
+    centres: Array,  # (K, 3) opponent; none for a bare asset
+    shares: Array,  # (K,)
+    borders: Array,  # (K, K)
+    keep: float,
+    rng: np.random.Generator,
+) -> Recolouring:
+    """Paints under which what differed still differs, with more for the common colours that the asset lacks."""
+    count = len(_COMMON_COLOURS)
+    common = _paints(exemplar, _COMMON_COLOURS, np.full(count, 1 / count), 1 - np.eye(count), keep, rng)
+    lacking = squared_distances(_COMMON_COLOURS, centres).min(axis=1, initial=np.inf) > _UNLIKE**2
+    own = _paints(exemplar, centres, shares, borders, keep, rng) if len(centres) else centres
+    source, paint = np.vstack([centres, _COMMON_COLOURS[lacking]]), np.vstack([own, common[lacking]])
+    share = np.concatenate([np.maximum(shares, 1e-4).round(4), np.zeros(lacking.sum())])
+    return Recolouring(to_bytes(source @ FROM_OPPONENT.T), to_bytes(paint @ FROM_OPPONENT.T), share)
+
+
+def _paints(exemplar: Exemplar, centres: Array, shares: Array, borders: Array, keep: float, rng: np.random.Generator) -> Array:
+    old = centres - shares @ centres
+    middle = exemplar.shares @ exemplar.palette
+    spread = np.sqrt(exemplar.shares @ (exemplar.palette - middle) ** 2)
+    stretch = np.clip(spread / (np.sqrt(shares @ old**2) + 2), 0.4, 2.5)
+    apart = (1 + 2 * keep) * length(centres[:, None] - centres)
+    paints = deal(exemplar, shares, middle + old * stretch, borders, apart, 0.6, rng)
+    return shares @ paints + min(1.0, 2 * keep) * (paints - shares @ paints)
+
+
+def lookup_table(recolouring: Recolouring, exemplar: Exemplar, keep: float) -> Array:  # (side³, 3) sRGB
+    source, paint = to_opponent(recolouring.source / 255), to_opponent(recolouring.paint / 255)
+    nodes = to_opponent(np.indices([_SIDE] * 3).reshape(3, -1).T / (_SIDE - 1))
+    gaps = squared_distances(nodes, source) + f32(recolouring.share == 0) * _UNLIKE**2 * 0.8
+    weights = np.exp(np.maximum((gaps.min(axis=1, keepdims=True) - gaps) / 50, -20))
+    weights /= weights.sum(axis=1, keepdims=True)
+    # Shades of one source colour stay lighter and darker than each other, within the picture's range.
+    colours, beyond = weights @ paint, nodes[:, :1] - weights @ source[:, :1]
+    darkest, lightest = min(exemplar.ink[0], paint[:, 0].min()), max(exemplar.palette[:, 0].max(), paint[:, 0].max())
+    shift = np.clip(colours[:, :1] + 1.5 * keep * beyond, darkest, lightest) - colours[:, :1]
+    return f32(np.clip((colours + shift * exemplar.contrast / max(exemplar.contrast[0], 1e-3)) @ FROM_OPPONENT.T, 0, 1))
+
+
+def look_up(table: Array, colours: Array) -> Array:  # (side³, 3), (N, 4) -> (N, 3)
+    result = np.empty((len(colours), 3), np.float32)
+    _trilinear(table, colours, result)
+    return result
+
+
+@inlined
+def _node(value: float) -> float:
+    return min(value, 0.99999) * (_SIDE - 1) if value > 0 else 0.0
+
+
+@kernel
+def _trilinear(table: Array, colours: Array, result: Array) -> None:
+    last, total = (-1.0, -1.0, -1.0), (0.0, 0.0, 0.0)
+    for i in range(len(colours)):
+        if gap2(row(colours, i), last) > 0:
+            last, total = row(colours, i), (0.0, 0.0, 0.0)
+            r, g, b = _node(last[0]), _node(last[1]), _node(last[2])
+            for corner in range(8):
+                x, y, z = int(r) + (corner & 1), int(g) + (corner >> 1 & 1), int(b) + (corner >> 2)
+                weight = (1 - abs(r - x)) * (1 - abs(g - y)) * (1 - abs(b - z))
+                total = along(total, weight, row(table, (x * _SIDE + y) * _SIDE + z))
+        put(result, i, total)
