@@ -4,6 +4,7 @@ import os
 import re
 import uuid
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import Jigsaw3DError
@@ -14,9 +15,15 @@ MAX_FILE_BYTES = 2**32 - 1
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".webp", ".avif", ".ktx2", ".dds", ".tga", ".bmp", ".tif", ".tiff", ".gif", ".psd"}
 )
+BUFFER_SUFFIXES = frozenset({".bin", ".glbin", ".glbuf"})
 ASSET_OUTPUTS = (".glb", ".gltf", ".obj")
 PREVIEW_OUTPUTS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF", ".webp": "WEBP"}
-_SHARED_FOLDER = re.compile(r"\b(tex|textures?|materials?|maps)\b", re.IGNORECASE)
+_SHARED_FOLDER = re.compile(r"\b(tex|textures?|materials?|maps|(source)?images|buffers)\b", re.IGNORECASE)
+
+
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, False for a name that is too long or a folder that may not be read."""
+    return os.access(path, os.F_OK)
 
 
 def read_file(path: Path) -> bytes:
@@ -61,12 +68,16 @@ def _ignoring_case(path: Path, relative: Path) -> Path:
 
 
 def _belongs(path: Path, folder: Path) -> bool:
-    """Inside the asset's folder or its parent, or in a texture folder up to three levels above. Never hidden."""
+    """Inside the asset's folder, or in a texture folder up to three levels above. Never hidden.
+
+    Material libraries and USD layers are parsed, never copied, so they may be anywhere under the parent folder too.
+    """
+    copied = path.suffix.lower() in IMAGE_SUFFIXES | BUFFER_SUFFIXES
     for climbed, root in enumerate([folder, *folder.parents][:4]):
         if path.is_relative_to(root):
             parts = path.relative_to(root).parts
-            shared = any(_SHARED_FOLDER.search(part.replace("_", " ")) for part in parts[:-1])
-            return (climbed <= 1 or shared) and not any(part.startswith(".") for part in parts)
+            shared = any(_SHARED_FOLDER.search(part.replace("_", " ")) for part in parts[:-1][:2])
+            return (climbed <= (0 if copied else 1) or shared) and not any(part.startswith(".") for part in parts)
     return False
 
 
@@ -76,10 +87,13 @@ def check_suffix(path: Path, suffixes: Collection[str]) -> None:
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    if path.is_dir():
-        raise Jigsaw3DError(f"{path}: is a folder; give a file name")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise Jigsaw3DError(f"{path}: is one of the inputs; choose another name for the output")
+    try:
+        if path.is_dir():
+            raise Jigsaw3DError(f"{path}: is a folder; give a file name")
+        if path.exists() and any(exists(source) and path.samefile(source) for source in inputs):
+            raise Jigsaw3DError(f"{path}: is one of the inputs; choose another name for the output")
+    except OSError as error:
+        raise Jigsaw3DError(f"{path}: cannot write: {error.strerror}") from error
 
 
 def write_files(files: Mapping[Path, bytes], inputs: Collection[Path] = ()) -> None:
@@ -101,4 +115,5 @@ def write_files(files: Mapping[Path, bytes], inputs: Collection[Path] = ()) -> N
         raise Jigsaw3DError(f"{path}: cannot write: {error.strerror}") from error
     finally:
         for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()

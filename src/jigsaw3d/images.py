@@ -72,7 +72,9 @@ def encode_png(pixels: Array) -> bytes:  # (H, W) or (H, W, 3 or 4) bytes, or (H
     np.subtract(lines[1:], lines[:-1], out=filtered[1:, 1:])
     header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, {1: 0, 3: 2, 4: 6}[channels])
     chunks = [b"IHDR" + header, b"IDAT" + isal_zlib.compress(filtered.data, 2), b"IEND"]
-    framed = (part for c in chunks for part in (struct.pack(">I", len(c) - 4), c, struct.pack(">I", isal_zlib.crc32(c))))
+    framed = (
+        part for c in chunks for part in (struct.pack(">I", len(c) - 4), c, struct.pack(">I", isal_zlib.crc32(c)))
+    )
     return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
 
 

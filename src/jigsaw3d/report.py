@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from .asset.document import Document
 from .asset.materials import metalness, slot_of
 from .geometry.atlas import Page
-from .geometry.surface import Surface
+from .geometry.surface import Surface, why_unpainted
 
 
 @dataclass
@@ -37,8 +37,9 @@ def describe(document: Document, surface: Surface, pages: list[Page]) -> Report:
     for page in pages:
         if page.why_new:
             moved = any("TEXCOORD_0" in piece.primitive.json["attributes"] for piece in page.pieces)
+            why = " or ".join(page.why_new)
             changed.append(
-                f"a new UV atlas for {_count(len(page.pieces), 'primitive')}, whose UVs were {' or '.join(page.why_new)}"
+                f"a new UV atlas for {_count(len(page.pieces), 'primitive')}, whose UVs were {why}"
                 + " (the old ones are now the last UV set)" * moved
             )
     if any("COLOR_0" in primitive.json["attributes"] for primitive in primitives):
@@ -67,15 +68,13 @@ def _count(count: int, thing: str) -> str:
 
 
 def _unreadable(surface: Surface) -> list[str]:
-    notes = {}
+    notes = []
     for piece in surface.pieces:
         material = piece.primitive.material
         slot = slot_of(material, "baseColor")
-        if slot is not None and surface.textures.read(slot) is None:
-            outcome = "it was painted from its shape alone"
-            if material.get("alphaMode", "OPAQUE") != "OPAQUE":
-                outcome = "it was left unpainted, to keep its cut-out"
-            notes[id(material)] = (
-                f"The colour map of {material.get('name', 'a material')!r} cannot be decoded here; {outcome}."
-            )
-    return list(dict.fromkeys(notes.values()))
+        subject = f"The colour map of {material.get('name', 'a material')!r}"
+        if why := why_unpainted(piece.primitive, surface.textures):
+            notes.append(f"{subject} {why}; it was left unpainted.")
+        elif slot is not None and surface.textures.read(slot) is None:
+            notes.append(f"{subject} cannot be decoded here; it was painted from its shape alone.")
+    return list(dict.fromkeys(notes))

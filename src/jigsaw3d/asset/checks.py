@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import Jigsaw3DError
-from ..limits import MAX_FACES, check_faces
+from ..limits import MAX_FACES, check_faces, check_objects
 from .document import CLAMP, COMPONENTS, MIRROR, REPEAT, WIDTHS, Document, Json
-from .links import KINDS, PRIMITIVE, links_to, texture_slots, walk
+from .links import KINDS, POINTERS, PRIMITIVE, links_to, texture_slots, walk
 
 Rule = Callable[[Any], bool]
 
@@ -41,6 +41,7 @@ _PBR = "materials/#/pbrMetallicRoughness"
 _GLOSSY = "materials/#/extensions/KHR_materials_pbrSpecularGlossiness"
 _DRACO = f"{PRIMITIVE}/extensions/KHR_draco_mesh_compression"
 _MESHOPT = [f"bufferViews/#/extensions/{vendor}_meshopt_compression" for vendor in ("EXT", "KHR")]
+_INSTANCES = "nodes/#/extensions/EXT_mesh_gpu_instancing/attributes"
 _VIEWS = ["bufferViews/#", *_MESHOPT]
 
 _RULES: list[tuple[list[str], Rule]] = [
@@ -50,6 +51,9 @@ _RULES: list[tuple[list[str], Rule]] = [
     (["buffers/#"], _with("byteLength")),
     (_VIEWS, _with("buffer", "byteLength")),
     (_MESHOPT, _with("byteStride", "count", "mode")),
+    ([f"{view}/{key}" for view in _MESHOPT for key in ("mode", "filter")], _a(str)),
+    (["animations/#", "animations/#/channels/#"], _a(dict)),
+    ([POINTERS], _a(str)),
     ([f"{view}/{key}" for view in _VIEWS for key in ("byteOffset", "byteLength", "count")], _whole(0)),
     ([f"{view}/byteStride" for view in _VIEWS], _whole(0, 256)),
     (["accessors/#"], _with("componentType", "count", "type")),
@@ -104,6 +108,7 @@ def check_structure(json: Any) -> None:
     versions = [str(holder[key]) for holder, key, _ in walk(json, "asset/version")]
     if not versions or not versions[0].startswith("2"):
         raise Jigsaw3DError("is not glTF 2.0" + "".join(f" (it says {v[:20]}); export it again" for v in versions))
+    check_objects(len(nodes) if isinstance(nodes := json.get("nodes"), list) else 0)
     _apply(_RULES, json)
     for k, material in enumerate(json.get("materials", [])):
         for key, slot in texture_slots(material):
@@ -116,6 +121,8 @@ def check_structure(json: Any) -> None:
                 raise Jigsaw3DError(f"{at} is {index!r:.40}, but the file has {count} {kind}")
     _check_tree(json.get("nodes", []))
     check_faces(sum(_face_count(json, holder[key]) for holder, key, _ in walk(json, PRIMITIVE)))
+    instancing = [holder[key] for holder, key, _ in walk(json, _INSTANCES)]
+    check_objects(sum(json["accessors"][next(iter(group.values()))]["count"] for group in instancing if group))
 
 
 def check_data(document: Document) -> None:
@@ -133,7 +140,7 @@ def check_data(document: Document) -> None:
     for m, mesh in enumerate(document.all("meshes")):
         for primitive in mesh["primitives"]:
             _check_attributes(accessors, [primitive["attributes"], *primitive.get("targets", [])], f"mesh {m}")
-    for holder, key, at in walk(document.json, "nodes/#/extensions/EXT_mesh_gpu_instancing/attributes"):
+    for holder, key, at in walk(document.json, _INSTANCES):
         _check_attributes(accessors, [holder[key]], at)
 
 

@@ -9,13 +9,14 @@ from .links import dropping_orphans
 
 DRACO = "KHR_draco_mesh_compression"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+_BEST_MESHOPT_RATIO = 2048
 
 
 def decode_meshopt(data: memoryview, spec: Json) -> bytes:
     import meshopt
 
-    if spec["count"] > 3 * MAX_FACES:
-        raise Jigsaw3DError(f"a compressed buffer view declares {spec['count']:,} items, over the limit")
+    if spec["count"] > 3 * MAX_FACES or spec["count"] * spec["byteStride"] > _BEST_MESHOPT_RATIO * len(data):
+        raise Jigsaw3DError(f"a compressed buffer view declares {spec['count']:,} items, more than it can hold")
     try:
         rows = meshopt.decode_gltf_buffer(
             bytes(data), spec["count"], spec["byteStride"], spec["mode"], spec.get("filter")

@@ -11,14 +11,12 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from ..errors import Jigsaw3DError
-from ..files import IMAGE_SUFFIXES, MAX_FILE_BYTES, find_side_file, read_file
+from ..files import BUFFER_SUFFIXES, IMAGE_SUFFIXES, MAX_FILE_BYTES, find_side_file, read_file
 from ..images import mime_type
 from .checks import check_data, check_structure
 from .compression import DRACO, MESHOPT, decode_draco, decode_meshopt
 from .document import Document, Json
 from .links import dropping_orphans
-
-_BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
 
 
 def read_gltf(path: Path, data: bytes) -> Document:
@@ -97,8 +95,8 @@ def _fetch(document: Document, path: Path, uri: str, suffixes: Collection[str]) 
         raise Jigsaw3DError(f"refers to {uri!r:.100}, and nothing is fetched from the network; save it beside the file")
     side = find_side_file(path, unquote(uri), suffixes) or find_side_file(path, uri, suffixes)
     if side is None:
-        what = "a .bin file" if suffixes is _BUFFER_SUFFIXES else "an image"
-        raise Jigsaw3DError(f"needs {unquote(uri)!r:.100}, which is missing or is not {what} near the asset")
+        what = "a .bin file" if suffixes is BUFFER_SUFFIXES else "an image"
+        raise Jigsaw3DError(f"needs {unquote(uri)!r:.100}, which is missing or is not {what} in the asset's folder")
     document.sources.append(side)
     return read_file(side)
 
@@ -109,7 +107,7 @@ def _read_views(document: Document, path: Path, blob: memoryview | None) -> None
     @functools.cache
     def buffer(index: int) -> memoryview:
         if "uri" in buffers[index]:
-            return memoryview(_fetch(document, path, buffers[index]["uri"], _BUFFER_SUFFIXES))
+            return memoryview(_fetch(document, path, buffers[index]["uri"], BUFFER_SUFFIXES))
         if blob is None or index > 0:
             raise Jigsaw3DError(f"buffer {index} has no data")
         return blob
@@ -138,6 +136,10 @@ def _read_images(document: Document, path: Path) -> None:
         elif "bufferView" not in image:
             raise Jigsaw3DError(f"{name} has no data")
         image["mimeType"] = mime_type(document.image_bytes(k), name)
+    for texture in document.all("textures"):  # some tools name a KTX2 image where only PNG and JPEG are valid
+        if "source" in texture and document.json["images"][texture["source"]]["mimeType"] == "image/ktx2":
+            texture.setdefault("extensions", {})["KHR_texture_basisu"] = {"source": texture.pop("source")}
+            document.use_extension("KHR_texture_basisu")
 
 
 def _pack(tree: Json, views: list[bytes | memoryview]) -> list[bytes | memoryview]:

@@ -9,6 +9,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import Jigsaw3DError
+from ..images import CLAMP as CLAMP
+from ..images import MIRROR as MIRROR
+from ..images import REPEAT as REPEAT
 from ..images import decode_texture, encode_png, mime_type
 
 Json = dict[str, Any]
@@ -16,7 +19,6 @@ Json = dict[str, Any]
 COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
 VERTICES, INDICES = 34962, 34963
-REPEAT, CLAMP, MIRROR = 10497, 33071, 33648
 
 
 @dataclass
@@ -55,22 +57,23 @@ class Document:
             if not self.json[key]:
                 del self.json[key]
 
-    def stored(self, accessor: int) -> Array:  # (count, width)
-        """An accessor's values in the file's own type."""
+    def stored(self, accessor: int, which: Array | None = None) -> Array:  # (count, width)
+        """A copy of an accessor's values, or of the rows `which`, in the file's own type."""
         spec = self.json["accessors"][accessor]
         dtype, shape = np.dtype(COMPONENTS[spec["componentType"]]), (spec["count"], WIDTHS[spec["type"]])
         rows = self._rows(spec, dtype, shape) if "bufferView" in spec else np.zeros(shape, dtype)
         if sparse := spec.get("sparse"):
+            rows = rows.copy()
             index_type = np.dtype(COMPONENTS[sparse["indices"]["componentType"]])
             at = self._rows(sparse["indices"], index_type, (sparse["count"], 1))[:, 0]
             if at.min() < 0 or at.max() >= len(rows):
                 raise Jigsaw3DError(f"accessor {accessor} has a sparse index out of range")
             rows[at] = self._rows(sparse["values"], dtype, (sparse["count"], shape[1]))
-        return rows
+        return rows.copy() if which is None else rows[which]
 
-    def floats(self, accessor: int) -> Array:  # (count, width) float32
+    def floats(self, accessor: int, which: Array | None = None) -> Array:  # (count, width) float32
         """An accessor's values as a shader sees them."""
-        rows = self.stored(accessor)
+        rows = self.stored(accessor, which)
         if rows.dtype.kind == "f":
             return rows
         if self.json["accessors"][accessor].get("normalized"):
@@ -80,7 +83,7 @@ class Document:
     def _rows(self, place: Json, dtype: np.dtype[Any], shape: tuple[int, int]) -> Array:
         stride = self.json["bufferViews"][place["bufferView"]].get("byteStride") or dtype.itemsize * shape[1]
         data = self.views[place["bufferView"]]
-        return np.ndarray(shape, dtype, data, place.get("byteOffset", 0), (stride, dtype.itemsize)).copy()
+        return np.ndarray(shape, dtype, data, place.get("byteOffset", 0), (stride, dtype.itemsize))
 
     def add_view(self, data: bytes, **fields: int) -> int:
         self.views.append(data)

@@ -1,5 +1,7 @@
 """The edits that painting makes to a primitive's vertex data."""
 
+from itertools import count
+
 import numpy as np
 
 from ..arrays import Array, dot, f32, unit
@@ -7,21 +9,27 @@ from .document import Document, Json
 from .scene import Primitive
 
 
-def set_atlas(primitive: Primitive, source: Array, faces: Array, uv: Array) -> int | None:  # (V',), (F, 3), (V', 2)
-    """Split vertices, each a copy of its `source`, and make `uv` set 0. Returns where the old set 0 went, if any."""
+def set_vertices(primitive: Primitive, source: Array, faces: Array) -> None:  # (V',), (F, 3)
+    """Give the primitive vertices of its own, each a copy of its `source`."""
     document, json = primitive.document, primitive.json
-    sets = sum(name.startswith("TEXCOORD_") for name in json["attributes"])
-    moved = sets if "TEXCOORD_0" in json["attributes"] else None
+    source = source if primitive.rows is None else primitive.rows[source]
     for group in (json["attributes"], *json.get("targets", [])):
         for name, accessor in group.items():
-            group[name] = _like(document, accessor, document.stored(accessor)[source], bounds=name == "POSITION")
-        if "TEXCOORD_0" in group:
-            group[f"TEXCOORD_{sets}"] = group.pop("TEXCOORD_0")
-    json["attributes"]["TEXCOORD_0"] = document.add_attribute(f32(uv))
+            group[name] = _like(document, accessor, document.stored(accessor, source), bounds=name == "POSITION")
     json["indices"] = document.add_indices(faces)
     if "mode" in json:
         json["mode"] = 4
-    return moved
+
+
+def set_atlas(primitive: Primitive, uv: Array) -> int | None:  # (V', 2)
+    """Make `uv` set 0. Returns where the old set 0 went, if there was one."""
+    attributes = primitive.json["attributes"]
+    free = next(k for k in count() if f"TEXCOORD_{k}" not in attributes)
+    for group in (attributes, *primitive.json.get("targets", [])):
+        if "TEXCOORD_0" in group:
+            group[f"TEXCOORD_{free}"] = group.pop("TEXCOORD_0")
+    attributes["TEXCOORD_0"] = primitive.document.add_attribute(f32(uv))
+    return free or None
 
 
 def set_tangents(primitive: Primitive, tangents: Array) -> None:  # (V', 4)

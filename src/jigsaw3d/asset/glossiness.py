@@ -22,9 +22,13 @@ def convert_glossiness(document: Document) -> None:
     if not materials:
         return
     textures = Textures(document)
+    converted: dict[str, Json] = {}
     with dropping_orphans(document):
         for material in materials:
-            material["pbrMetallicRoughness"] = _convert(document, textures, material["extensions"].pop(_NAME))
+            old = material["extensions"].pop(_NAME)
+            if repr(old) not in converted:
+                converted[repr(old)] = _convert(document, textures, old)
+            material["pbrMetallicRoughness"] = copy.deepcopy(converted[repr(old)])
             if not material["extensions"]:
                 del material["extensions"]
         document.drop_extension(_NAME)
@@ -42,7 +46,8 @@ def _convert(document: Document, textures: Textures, old: Json) -> Json:
     roughness = 1 - specular[..., 3]
     if not any(maps):
         factor = [*colour[0, 0].tolist(), float(diffuse[0, 0, 3])]
-        return {"baseColorFactor": factor, "metallicFactor": metal.item(), "roughnessFactor": roughness.item()}
+        plain = {"baseColorFactor": factor, "metallicFactor": metal.item(), "roughnessFactor": roughness.item()}
+        return plain | ({"baseColorTexture": slots[0]} if slots[0] else {})  # not decodable here, but may be a cut-out
 
     def slot(pixels: Array, name: str, like: int) -> Json:
         like = like if maps[like] else 1 - like

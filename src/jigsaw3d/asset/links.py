@@ -8,6 +8,7 @@ from ..errors import Jigsaw3DError
 from .document import Document, Json
 
 PRIMITIVE = "meshes/#/primitives/#"
+POINTERS = "animations/#/channels/#/target/extensions/KHR_animation_pointer/pointer"
 
 _LINKS = {
     "scenes": ["scene"],
@@ -101,7 +102,10 @@ def dropping_orphans(document: Document) -> Iterator[None]:
         orphans = used - _in_use(json, kind)
         if not orphans:
             continue
-        kept = [old for old in range(len(json[kind])) if old not in orphans]
+        # The last items fill the gaps, so that what was there before keeps its number.
+        count = len(json[kind]) - len(orphans)
+        last = (old for old in range(count, len(json[kind])) if old not in orphans)
+        kept = [next(last) if old in orphans else old for old in range(count)]
         renumbered = {old: new for new, old in enumerate(kept)}
         for holder, key, _ in links_to(json, kind):
             holder[key] = renumbered[holder[key]]
@@ -111,6 +115,9 @@ def dropping_orphans(document: Document) -> Iterator[None]:
     for name in ("EXT_texture_webp", "EXT_texture_avif", "KHR_texture_basisu", "MSFT_texture_dds"):
         if not any(walk(json, f"textures/#/extensions/{name}")):
             document.drop_extension(name)
+    slots = [slot for material in document.all("materials") for _, slot in texture_slots(material)]
+    if not any("KHR_texture_transform" in slot.get("extensions", {}) for slot in slots):
+        document.drop_extension("KHR_texture_transform")
 
 
 def _in_use(json: Json, kind: str) -> set[int]:

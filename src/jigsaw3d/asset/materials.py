@@ -1,5 +1,6 @@
 """Reading materials: their texture slots, and the UVs and pixels that a viewer would use for each."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 from ..arrays import Array, f32
 from ..images import Texture, decode_texture
 from .document import REPEAT, Document, Json
+from .links import POINTERS, texture_slots, walk
 from .scene import Primitive
 
 SlotName = Literal["baseColor", "metallicRoughness", "normal", "occlusion", "emissive"]
@@ -23,6 +25,14 @@ class Textures:
         self._document = document
         self._images: dict[int, Array | None] = {}
         self._most_pixels = _PIXEL_BUDGET / max(len(document.all("images")), 1)
+        self._moving = _moving_slots(document)
+
+    def can_bake(self, slot: Json) -> bool:
+        """Not if its image cannot be decoded here, nor if a clip slides it over the surface."""
+        return not self.moves(slot) and self.read(slot) is not None
+
+    def moves(self, slot: Json | None) -> bool:
+        return any(slot is moving for moving in self._moving)
 
     def read(self, slot: Json | None) -> Texture | None:
         """None if there is no such slot, or if none of its images can be decoded here."""
@@ -43,6 +53,17 @@ class Textures:
                 pixels = np.dstack([band.reduce(2) for band in Image.fromarray(pixels).split()])
             self._images[image] = pixels
         return self._images[image]
+
+
+def _moving_slots(document: Document) -> list[Json]:
+    """The texture references whose transform is animated."""
+    slots = []
+    for holder, key, _ in walk(document.json, POINTERS):
+        found = re.fullmatch(r"/materials/([0-9]{1,9})/(?:.*/)?(\w+)/extensions/KHR_texture_transform/\w+", holder[key])
+        if found and int(found[1]) < len(document.all("materials")):
+            material = document.json["materials"][int(found[1])]
+            slots += [slot for name, slot in texture_slots(material) if name == found[2]]
+    return slots
 
 
 def pbr(material: Json) -> Json:
@@ -67,15 +88,16 @@ def slot_uv(primitive: Primitive, slot: Json | None) -> Array:  # (V, 2)
         uv = np.zeros((len(primitive.positions), 2), np.float32)
     if transform := slot.get("extensions", {}).get("KHR_texture_transform"):
         cos, sin = np.cos(float(transform.get("rotation", 0))), np.sin(float(transform.get("rotation", 0)))
-        uv = uv * f32(transform.get("scale", [1, 1])) @ [[cos, -sin], [sin, cos]] + f32(transform.get("offset", [0, 0]))
-    return f32(np.clip(np.nan_to_num(uv), -1e6, 1e6))
+        scale, offset = np.array([transform.get("scale", [1, 1]), transform.get("offset", [0, 0])], float)
+        uv = uv * scale @ [[cos, -sin], [sin, cos]] + offset
+    return f32(np.clip(uv, -1e6, 1e6))
 
 
 def base_tint(primitive: Primitive) -> Array:  # (V, 4) linear
     """The base colour factor times the vertex colour."""
     tint = np.tile(f32(pbr(primitive.material).get("baseColorFactor", [1, 1, 1, 1])), (len(primitive.positions), 1))
     if (colours := primitive.attribute("COLOR_0")) is not None:
-        tint[:, : colours.shape[1]] *= colours
+        tint[:, : colours.shape[1]] *= colours.clip(0, 1)
     return np.clip(tint, 0, 1)
 
 

@@ -29,8 +29,8 @@ def needs_old_tangents(document: Document, primitive: Json, textures: Textures) 
     for user in (primitive, *variants_of(primitive)):
         material = document.json["materials"][user["material"]] if "material" in user else {}
         normal = slot_of(material, "normal")
-        baked = user.get("material") == primitive.get("material") and textures.read(normal) is not None
-        if (normal and not baked) or "KHR_materials_anisotropy" in material.get("extensions", {}):
+        baked = normal is None or (user.get("material") == primitive.get("material") and textures.can_bake(normal))
+        if not baked or "KHR_materials_anisotropy" in material.get("extensions", {}):
             return True
         if any(key in _IN_TANGENT_SPACE for key, _ in texture_slots(material)):
             return True
@@ -73,9 +73,9 @@ def _changed(old: Json, change: Change, textures: Textures) -> Json:
                 uv_set_holder(slot)["texCoord"] = change.moved_to
                 slot["texCoord"] = change.moved_to
     for name, index in change.textures:
-        slot = slot_of(material, name)
-        unreadable = slot is not None and textures.read(slot) is None
-        if (unreadable and name != "baseColor") or (name == "emissive" and slot is None):
+        slot = slot_of(old, name)
+        stays = slot is not None and not textures.can_bake(slot)
+        if (stays and name != "baseColor") or (name == "emissive" and slot is None):
             continue
         pbr = material.setdefault("pbrMetallicRoughness", {})
         holder = pbr if name in ("baseColor", "metallicRoughness") else material

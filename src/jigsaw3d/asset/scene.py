@@ -9,6 +9,8 @@ from ..arrays import Array, dot, f32, i32, unit
 from ..errors import Jigsaw3DError
 from .document import Document, Json
 
+_FEW_VERTICES = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Primitive:
@@ -20,15 +22,20 @@ class Primitive:
     faces: Array  # (F, 3)
     positions: Array  # (V, 3)
     normals: Array | None  # (V, 3); without them a viewer shades it faceted
+    rows: Array | None = None  # (V,)
+    """Which rows of its accessors these vertices are, if it uses only a small part of them. Some exporters give
+    each material of a mesh the whole mesh's vertices."""
 
     @property
     def material(self) -> Json:
         return self.document.json["materials"][self.json["material"]] if "material" in self.json else {}
 
     def attribute(self, name: str) -> Array | None:  # (V, C)
-        """Exporters leave NaN in unused UVs and degenerate tangents; those read as zero."""
-        index = self.json["attributes"].get(name)
-        return None if index is None else np.nan_to_num(self.document.floats(index), posinf=0, neginf=0)
+        """Exporters leave NaN in unused UVs and degenerate tangents; those read as zero. No product overflows."""
+        if name not in self.json["attributes"]:
+            return None
+        values = self.document.floats(self.json["attributes"][name], self.rows)
+        return np.nan_to_num(values, posinf=0, neginf=0).clip(-1e6, 1e6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +57,20 @@ def primitives_of(document: Document, mesh: int) -> list[Primitive]:
         attributes = json["attributes"]
         if json.get("mode", 4) < 4 or "POSITION" not in attributes:
             continue
-        positions = document.floats(attributes["POSITION"])
+        count, rows = document.json["accessors"][attributes["POSITION"]]["count"], None
+        indices = document.stored(json["indices"]) if "indices" in json else np.arange(count)[:, None]
+        if indices.dtype.kind == "f" or indices.shape[1] != 1 or indices.min() < 0 or indices.max() >= count:
+            raise Jigsaw3DError(f"mesh {mesh} has a vertex index out of range")
+        if count > max(len(indices), _FEW_VERTICES):
+            rows, at = np.unique(indices.ravel(), return_inverse=True)
+            indices = at[:, None]
+        positions = document.floats(attributes["POSITION"], rows)
         if not np.isfinite(positions).all():
             raise Jigsaw3DError(f"mesh {mesh} has a position that is NaN or infinite")
-        indices = document.stored(json["indices"]) if "indices" in json else np.arange(len(positions))[:, None]
-        if indices.dtype.kind == "f" or indices.shape[1] != 1 or indices.min() < 0 or indices.max() >= len(positions):
-            raise Jigsaw3DError(f"mesh {mesh} has a vertex index out of range")
-        normals = document.floats(attributes["NORMAL"]) if "NORMAL" in attributes else None
+        normals = document.floats(attributes["NORMAL"], rows) if "NORMAL" in attributes else None
         normals = None if normals is None else unit(np.nan_to_num(normals, posinf=0, neginf=0))
         if len(faces := _triangles(i32(indices[:, 0]), json.get("mode", 4))):
-            found.append(Primitive(document, json, mesh, faces, positions, normals))
+            found.append(Primitive(document, json, mesh, faces, positions, normals, rows))
     return found
 
 
@@ -71,17 +82,18 @@ def placements(document: Document) -> Iterator[Placement]:
     scenes = document.all("scenes")
     shown = set(scenes[document.json.get("scene", 0)].get("nodes", []) if scenes else roots)
     world: dict[int, Array] = {}
+    local = _local_matrices(nodes)
     stack = [(index, np.eye(4)) for index in roots]
     for index, parent in stack:
-        world[index] = parent @ _local_matrix(nodes[index])
+        world[index] = parent @ local[index]
         stack += [(child, world[index]) for child in nodes[index].get("children", [])]
         if index in shown:
             shown.update(nodes[index].get("children", []))
     for index, node in enumerate(nodes):
         if "mesh" in node:
             joints = _joint_matrices(document, node["skin"], world) if "skin" in node else None
-            for instance in _instances(document, node):
-                yield Placement(node["mesh"], node, world[index] @ instance, joints, index in shown)
+            for matrix in world[index] @ _instances(document, node):
+                yield Placement(node["mesh"], node, matrix, joints, index in shown)
     for mesh in sorted(set(range(len(document.all("meshes")))) - {node.get("mesh") for node in nodes}):
         yield Placement(mesh, {}, np.eye(4), None, not nodes)
 
@@ -92,9 +104,9 @@ def at_rest(primitive: Primitive, placement: Placement) -> tuple[Array, Array | 
     weights = placement.node.get("weights", document.json["meshes"][primitive.mesh].get("weights", []))
     for weight, target in zip(weights, primitive.json.get("targets", []), strict=False):
         if weight and "POSITION" in target:
-            positions = positions + weight * document.floats(target["POSITION"])
+            positions = positions + weight * document.floats(target["POSITION"], primitive.rows)
         if weight and "NORMAL" in target and normals is not None:
-            normals = normals + weight * document.floats(target["NORMAL"])
+            normals = normals + weight * document.floats(target["NORMAL"], primitive.rows)
     skin = None if placement.joints is None else _skin_matrices(primitive, placement.joints)
     matrix = placement.matrix[None, :3] if skin is None else skin  # (1 or V, 3, 4)
     world = np.einsum("vij,vj->vi", matrix[..., :3], positions) + matrix[..., 3]
@@ -126,10 +138,17 @@ def _compose(translation: Array, xyzw: Array, scale: Array) -> Array:  # (N, 3),
 _IDENTITY = {"translation": [0, 0, 0], "rotation": [0, 0, 0, 1], "scale": [1, 1, 1]}
 
 
-def _local_matrix(node: Json) -> Array:  # (4, 4)
-    if "matrix" in node:
-        return np.array(node["matrix"], float).reshape(4, 4).T
-    return _compose(*(np.array([node.get(key, default)], float) for key, default in _IDENTITY.items()))[0]
+def _local_matrices(nodes: list[Json]) -> Array:  # (N, 4, 4)
+    matrices = _compose(
+        *(
+            np.array([node.get(key, default) for node in nodes], float).reshape(-1, len(default))
+            for key, default in _IDENTITY.items()
+        )
+    )
+    for matrix, node in zip(matrices, nodes, strict=True):
+        if "matrix" in node:
+            matrix[:] = np.array(node["matrix"], float).reshape(4, 4).T
+    return matrices
 
 
 def _instances(document: Document, node: Json) -> Array:  # (N, 4, 4)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import Jigsaw3DError
-from ..files import ASSET_OUTPUTS, check_suffix, read_file
+from ..files import ASSET_OUTPUTS, check_suffix, exists, read_file
 from .container import glb_bytes, gltf_files, read_gltf
 from .document import Document
 from .glossiness import convert_glossiness
@@ -32,7 +32,7 @@ def load_document(path: Path, *, static: bool = False) -> Document:
         elif path.suffix.lower() in SUFFIXES:
             document = import_asset(path, static=static)
         else:
-            cause = "is not a kind of mesh that can be read" if path.exists() else "No such file or directory"
+            cause = "is not a kind of mesh that can be read" if exists(path) else "No such file or directory"
             raise Jigsaw3DError(f"{cause} (give one of {', '.join([*_GLTF, *sorted(SUFFIXES)])})")
         convert_glossiness(document)
     return document

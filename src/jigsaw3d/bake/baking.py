@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array, f32, row_hashes
 from ..asset.document import Document
-from ..asset.editing import set_atlas, set_tangents, whiten_vertex_colours
+from ..asset.editing import set_atlas, set_tangents, set_vertices, whiten_vertex_colours
 from ..asset.links import dropping_orphans
 from ..asset.materials import SlotName
 from ..asset.repainting import Change, repaint
@@ -83,7 +83,10 @@ def _edit(primitive: Primitive, new_uv: Array | None, frames: Frames) -> int | N
         keys = faces.ravel().astype(np.uint64) << np.uint64(32) | hashes >> np.uint64(32)  # keeps the vertex order
         _, first, split = np.unique(keys, return_index=True, return_inverse=True)
         faces, count = split.reshape(-1, 3), len(first)
-        moved_to = set_atlas(primitive, primitive.faces.ravel()[first], faces, new_uv.reshape(-1, 2)[first])
+        set_vertices(primitive, primitive.faces.ravel()[first], faces)
+        moved_to = set_atlas(primitive, new_uv.reshape(-1, 2)[first])
+    elif primitive.rows is not None:  # or each such primitive would get tangents for all the others' vertices
+        set_vertices(primitive, np.arange(count), faces)
     if primitive.normals is not None and not frames.as_stored:
         tangents = np.tile(f32([1, 0, 0, 1]), (count, 1))
         tangents[faces] = frames.tangents

@@ -1,19 +1,21 @@
 """Which texels each face is painted on: its own UVs where they will do, otherwise a new atlas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array, f32, i32
-from ..asset.materials import slot_of
+from ..asset.materials import alpha_cutoff, slot_of, uv_set_holder
 from ..errors import Jigsaw3DError
 from .layers import uv_areas
 from .raster import Raster, rasterize
-from .surface import Piece, Surface
+from .surface import Piece, Surface, why_unpainted
 from .unwrap import unwrap
 
 _SMALLEST_PAGE = 64
+_CRISP_MASK = 128
+"""The side, in texels, below which a cut-out starts to lose its shape."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,26 +49,32 @@ class Page:
 
 def lay_out(surface: Surface, size: int, mode: str) -> list[Page]:
     """Pages for all painted pieces, sharing about `size`² texels. Depends on the asset alone, never the picture."""
+    if not surface.painted_area > 1e-12:
+        why = max(why_unpainted(piece.primitive, surface.textures) for piece in surface.pieces)
+        raise Jigsaw3DError(f"has nothing that can be painted: its colour map {why}; export it with a still PNG")
     pages, rest, reasons = [], [], []
-    for pieces in _sharing_textures(surface):
-        page, fault = _own_page(surface, pieces, mode)
-        if fault and len(groups := _by(pieces, _material)) > 1:
-            tried = [_own_page(surface, group, mode) for group in groups]
-        else:
-            tried = [(page, fault)]
-        for page, fault in tried:
-            if fault and mode == "keep":
-                _keep_anyway(page, fault)
-            if fault and mode != "keep":
-                rest, reasons = rest + page.pieces, [*reasons, fault]
-            else:
-                pages.append(page)
+    painted = [piece for piece in surface.pieces if piece.painted]
+    for page, fault in _own_pages(surface, painted, mode, _groupings(surface)):
+        if fault and mode == "keep":
+            _keep_anyway(page, fault)
+        elif fault == "overlapping" and _too_many_cutouts(surface, page, size):
+            note = "Cut-outs too many to have texels of their own keep their shared UVs, and so share their paint."
+            page.pieces[0].primitive.document.note(note)
+        elif fault:
+            rest += page.pieces
+            reasons.append(fault)
+            continue
+        pages.append(page)
     rest_faces = _faces_of(rest)
     demands = [surface.areas[page.faces].sum() / np.clip(np.abs(uv_areas(page.uv)).sum(), 0.2, 0.7) for page in pages]
     *sides, rest_side = _share(np.array([*demands, surface.areas[rest_faces].sum() / 0.55]), size)
-    pages = [replace(page, size=side) for page, side in zip(pages, sides, strict=True)]
+    pages = [
+        replace(page, size=max(side, min(_mask_side(surface, page.pieces), size)))
+        for page, side in zip(pages, sides, strict=True)
+    ]
     if rest:
-        pages.append(Page(rest, rest_faces, unwrap(surface, rest_faces, rest_side), rest_side, sorted(set(reasons))))
+        uv, needed = unwrap(surface, rest_faces, max(rest_side, min(_mask_side(surface, rest), size)))
+        pages.append(Page(rest, rest_faces, uv, min(needed, size), sorted(set(reasons))))
     return pages
 
 
@@ -81,14 +89,43 @@ def _by(pieces: list[Piece], key: Callable[[Piece], object]) -> list[list[Piece]
     return list(groups.values())
 
 
-def _sharing_textures(surface: Surface) -> list[list[Piece]]:
-    """Materials that read one image were probably unwrapped together."""
+def _groupings(surface: Surface) -> list[Callable[[Piece], object]]:
+    """Ever finer guesses at what was unwrapped together: by colour map or the lack of one, by mesh, by material."""
+    first_mesh = {_material(piece): piece.primitive.mesh for piece in reversed(surface.pieces)}
 
     def image(piece: Piece) -> object:
         texture = surface.textures.read(slot_of(piece.primitive.material, "baseColor"))
-        return ("image", id(texture.pixels)) if texture else _material(piece)
+        return texture and id(texture.pixels)
 
-    return _by([piece for piece in surface.pieces if piece.painted], image)
+    return [image, lambda piece: first_mesh[_material(piece)], _material]
+
+
+def _own_pages(
+    surface: Surface, pieces: list[Piece], mode: str, groupings: list[Callable[[Piece], object]]
+) -> Iterator[tuple[Page, str]]:
+    """The largest groups whose UVs will do, and single materials whose UVs will not, with the fault."""
+    for group in _by(pieces, groupings[0]):
+        page, fault = _own_page(surface, group, mode)
+        if fault and len(_by(group, _material)) > 1:
+            yield from _own_pages(surface, group, mode, groupings[1:])
+        else:
+            yield page, fault
+
+
+def _mask_side(surface: Surface, pieces: list[Piece]) -> int:
+    """The longest side of the pieces' cut-out maps; 0 if they have none."""
+    materials = [piece.primitive.material for piece in pieces if alpha_cutoff(piece.primitive.material)]
+    masks = [surface.textures.read(slot_of(material, "baseColor")) for material in materials]
+    distinct = {id(mask.pixels): mask.pixels for mask in masks if mask}.values()
+    return max((max(pixels.shape[:2]) for pixels in distinct if pixels[..., 3].min() < 128), default=0)
+
+
+def _too_many_cutouts(surface: Surface, page: Page, size: int) -> bool:
+    """Whether a new atlas would blur the shape of these leaves or hairs, which all read one mask."""
+    slot = slot_of(page.pieces[0].primitive.material, "baseColor") or {}
+    needed = np.abs(uv_areas(page.uv)).sum() * min(_mask_side(surface, page.pieces), _CRISP_MASK) ** 2
+    offered = 0.55 * size**2 * surface.areas[page.faces].sum() / surface.painted_area
+    return uv_set_holder(slot).get("texCoord", 0) == 0 and needed > max(offered, 4 * _CRISP_MASK**2)
 
 
 def _faces_of(pieces: list[Piece]) -> Array:
@@ -99,7 +136,7 @@ def _own_page(surface: Surface, pieces: list[Piece], mode: str) -> tuple[Page, s
     """The pieces on their own UVs, and why those cannot be painted as they are, if so."""
     sets = [piece.primitive.attribute("TEXCOORD_0") for piece in pieces]
     uv = [own[piece.primitive.faces] for piece, own in zip(pieces, sets, strict=True) if own is not None]
-    page = Page(pieces, _faces_of(pieces), np.clip(np.concatenate([f32(np.zeros((0, 3, 2))), *uv]), -1e6, 1e6), 0, [])
+    page = Page(pieces, _faces_of(pieces), np.concatenate([f32(np.zeros((0, 3, 2))), *uv]), 0, [])
     return page, "missing" if not uv else "to be replaced" if mode == "new" else _fault(page, surface.areas[page.faces])
 
 

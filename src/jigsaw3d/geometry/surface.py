@@ -1,7 +1,7 @@
 """An asset's triangles in the working frame: a read-only view that never changes the file's own data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
@@ -73,8 +73,9 @@ class Surface:
 
     @classmethod
     def of(cls, document: Document, up: str = "y") -> "Surface":
-        placed = _choose_placements(document)
-        posed = [at_rest(primitive, placement) for primitive, placement, _, _ in placed]
+        with np.errstate(all="ignore"):  # what overflows is refused, in plain words
+            placed = _choose_placements(document)
+            posed = [at_rest(primitive, placement) for primitive, placement, _, _ in placed]
         textures = Textures(document)
         face_ends = [0, *accumulate(len(item[0].faces) for item in placed)]
         vertex_ends = [0, *accumulate(len(item[0].positions) for item in placed)]
@@ -87,7 +88,7 @@ class Surface:
                 slice(vertex_ends[k], vertex_ends[k + 1]),
                 mirrored=posed[k][2],
                 shown=placement.shown or not any_shown,
-                painted=first and not _has_unreadable_cutout(primitive, textures),
+                painted=first and not why_unpainted(primitive, textures),
             )
             for k, (primitive, placement, number, first) in enumerate(placed)
         ]
@@ -184,23 +185,29 @@ def _choose_placements(document: Document) -> list[tuple[Primitive, Placement, i
     if not sum(sizes):
         raise Jigsaw3DError("has no triangles to paint (only points, lines or nothing)")
     every = list(placements(document))
-    scale = np.nan_to_num([np.abs(np.linalg.det(placement.matrix[:3, :3])) ** (1 / 3) for placement in every])
-    best = {}
-    for k in sorted(range(len(every)), key=lambda k: (every[k].shown and scale[k] > 0, np.float16(scale[k]), -k)):
-        best[every[k].mesh] = k
+    axes = np.array([placement.matrix[:3, :3] for placement in every])
+    area = np.nan_to_num(length(np.cross(axes, np.roll(axes, 1, axis=1)).reshape(-1, 9)))
+    # Rounded, so that of copies that are only turned the first is taken.
+    order = np.lexsort((-np.arange(len(every)), np.log(area).round(3), [p.shown for p in every] & (area > 0)))
+    best = {every[k].mesh: k for k in order.tolist()}
+    for k in best.values():
+        if area[k] == 0 and every[k].joints is None:  # scaled to nothing until a clip brings it in
+            every[k] = replace(every[k], matrix=np.eye(4), shown=False)
     chosen = [(best[mesh], True) for mesh in sorted(best)]
-    room = MAX_FACES - sum(sizes)
+    room, pieces = MAX_FACES - sum(sizes), _MOST_COPIES
     for k, placement in enumerate(every):
-        if placement.shown and best[placement.mesh] != k and sizes[placement.mesh] <= room:
-            room -= sizes[placement.mesh]
+        if placement.shown and best[placement.mesh] != k and sizes[placement.mesh] <= room and pieces > 0:
+            room, pieces = room - sizes[placement.mesh], pieces - len(primitives[placement.mesh])
             chosen.append((k, False))
-    chosen = chosen[: len(best) + _MOST_COPIES]
     return [(primitive, every[k], k, first) for k, first in chosen for primitive in primitives[every[k].mesh]]
 
 
-def _has_unreadable_cutout(primitive: Primitive, textures: Textures) -> bool:
+def why_unpainted(primitive: Primitive, textures: Textures) -> str:
+    """What about its colour map a new one would destroy, if anything."""
     slot = slot_of(primitive.material, "baseColor")
-    return slot is not None and alpha_cutoff(primitive.material) > 0 and textures.read(slot) is None
+    if slot is not None and alpha_cutoff(primitive.material) > 0 and textures.read(slot) is None:
+        return "is a cut-out that cannot be decoded here"
+    return "is moved by an animation" if textures.moves(slot) else ""
 
 
 def _to_working_frame(pieces: list[Piece], world: list[Array]) -> tuple[Array, Array, float]:  # (V, 3), (3,)

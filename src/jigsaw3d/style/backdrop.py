@@ -8,35 +8,73 @@ from ..colour import to_opponent
 
 _SIDE = 384
 _SAME_COLOUR = 7.0
+_BORDER = np.pad(np.pad(np.zeros((_SIDE - 6, _SIDE - 6), bool), 1, constant_values=True), 2)
+"""A ring two pixels in, since scans often have a dark rim."""
 
 
 def subject_of(pixels: Array) -> Array:  # (H, W, 3) bytes -> (H, W) bool
     """Everything, unless a plain backdrop surrounds a subject. The paper between a drawing's lines is part of it."""
-    everything = np.ones(pixels.shape[:2], bool)
     small = to_opponent(np.asarray(Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BOX)) / 255)
-    border = np.concatenate([small[2], small[-3], small[:, 2], small[:, -3]])
-    backdrop = np.median(border, axis=0)
-    plain = length(small - backdrop) < _SAME_COLOUR
-    if (length(border - backdrop) < _SAME_COLOUR).mean() < 0.8 or not 0.15 < plain.mean() < 0.99:
-        return everything
+    subject = _subject(small, _backdrop(small))
+    if subject is not None:
+        subject = np.array(Image.fromarray(subject).resize(pixels.shape[1::-1], Image.Resampling.NEAREST))
+    return subject if subject is not None and subject.any() else np.ones(pixels.shape[:2], bool)
+
+
+def _backdrop(small: Array) -> Array:  # (S, S, 3) opponent, twice
+    """The border's colour, carried inwards as a smooth fall of light."""
+    y, x = np.mgrid[-1 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j]
+    terms = np.dstack([np.ones_like(x), x, y, x * y, x * x + y * y])
+    border = small[_BORDER]
+    flat = np.median(border, axis=0)
+    misfit = length(border - flat)
+    if np.percentile(misfit, 70) < _SAME_COLOUR / 3:
+        return np.broadcast_to(flat, small.shape)
+    for _ in range(4):
+        close = misfit <= np.percentile(misfit, 75)
+        backdrop = terms @ np.linalg.lstsq(terms[_BORDER][close], border[close])[0]
+        misfit = length(border - backdrop[_BORDER])
+    return backdrop
+
+
+def _subject(small: Array, backdrop: Array) -> Array | None:  # -> (S, S) bool
+    distance = length(small - backdrop)
+    plain = distance < _SAME_COLOUR
+    if plain[_BORDER].mean() < 0.8 or not 0.15 < plain.mean() < 0.99:
+        return None
+    if np.median(distance[_BORDER]) > _SAME_COLOUR / 3 or np.median(distance[~plain]) < 2 * _SAME_COLOUR:
+        return None  # a quiet texture, or a dark painting
+    if min(plain[2:-2, 2:-2].mean(axis=axis).min() for axis in (0, 1)) < 0.005:
+        return None  # it runs from edge to edge, so it is a composition
 
     from scipy import ndimage
 
-    labels = ndimage.label(plain)[0]
-    outside = plain & np.isin(labels, np.concatenate([labels[2], labels[-3], labels[:, 2], labels[:, -3]]))
+    def reached(region: Array) -> Array:
+        labels = ndimage.label(region)[0]
+        return region & np.isin(labels, labels[_BORDER])
+
+    outside, marks, grey = reached(plain), small[~plain], _is_grey(small[_BORDER])
+    if outside.mean() < 0.15:
+        return None
     core = ndimage.binary_erosion(~outside, iterations=2)
-    marks = small[~plain]
-    one_ink = (
-        np.median(length(marks - np.median(marks, axis=0))) < _SAME_COLOUR and _is_grey(marks) and _is_grey(border)
-    )
-    if outside.mean() < 0.15 or one_ink or core.sum() < 0.35 * (~outside).sum():
-        near = ndimage.binary_dilation(~plain, iterations=_SIDE // 16)
-        core = ndimage.binary_fill_holes(near) if outside.mean() >= 0.15 else np.ones_like(near)
-    elif not _is_grey(border):
-        core &= ~ndimage.binary_dilation(plain, iterations=2)  # a coloured screen also shows through holes
-    size = pixels.shape[1::-1]
-    subject = np.array(Image.fromarray(core).resize((size[0], size[1]), Image.Resampling.NEAREST))
-    return subject if subject.any() else everything
+    if (grey and _is_grey(marks) and _is_one_colour(marks)) or core.sum() < 0.35 * (~outside).sum():
+        return ndimage.binary_fill_holes(ndimage.binary_dilation(~plain, iterations=_SIDE // 16))
+    if grey:  # a shadow is grey too, and has no edge
+        soft = (length((small - backdrop)[..., 1:]) < 4) & (ndimage.morphological_gradient(small[..., 0], 3) < 4)
+        shadowless = ndimage.binary_erosion(~reached(plain | soft), iterations=2)
+        core = shadowless if shadowless.sum() > 0.6 * core.sum() else core
+    else:  # a coloured screen also shows through holes
+        core &= ~ndimage.binary_dilation(plain, iterations=2)
+    labels, count = ndimage.label(core)
+    sizes = np.bincount(labels.ravel())[1:]
+    middle = np.s_[_SIDE // 4 : -_SIDE // 4]
+    if not count or (sizes > 0.1 * sizes.max()).sum() > 5 or not (labels[middle, middle] == sizes.argmax() + 1).any():
+        return None  # a pattern or a scene, whose ground is part of the style
+    return core
+
+
+def _is_one_colour(colours: Array) -> bool:  # (N, 3) opponent
+    return bool(np.median(length(colours - np.median(colours, axis=0))) < _SAME_COLOUR)
 
 
 def _is_grey(colours: Array) -> bool:  # (N, 3) opponent

@@ -29,7 +29,7 @@ class Reference:
         alpha = rgba[..., 3]
         if not alpha.any():
             raise Jigsaw3DError(f"{path}: the picture is fully transparent")
-        counts = alpha >= alpha.max() * 0.75
+        counts = alpha >= np.percentile(alpha[alpha > 0], 90) * 0.75
         return cls.of(rgba[..., :3], subject_of(rgba[..., :3]) if counts.all() else counts)
 
     @classmethod
@@ -39,7 +39,10 @@ class Reference:
         pixels, counts = pixels[box], counts[box]
         if max(counts.shape) > _MOST_ELONGATED * min(counts.shape):  # a strip, such as a palette: widen it
             size = [min(max(side, max(counts.shape) // 4), 2560) for side in counts.shape[::-1]]
-            pixels, counts = (_resized(image, size, Image.Resampling.NEAREST) for image in (pixels, counts))
+            wide = [_resized(image, size, Image.Resampling.NEAREST) for image in (pixels, counts)]
+            if not wide[1].any():  # shortening it skipped the few pixels that count
+                return cls.of(pixels[counts][None], counts[counts][None])
+            pixels, counts = wide
         if not counts.all():
             pixels = _mirrored_outwards(pixels, counts)
         if counts.size < _FEWEST_PIXELS:

@@ -10,13 +10,12 @@ from ...arrays import Array, f32, length, unit
 from ...errors import Jigsaw3DError
 from ...files import IMAGE_SUFFIXES, find_side_file, read_file
 from ...images import mime_type
-from ...limits import check_faces
+from ...limits import check_faces, check_objects
 from ..document import Document, Json
 from .materials import Map, Material, MaterialWriter
 from .polygons import Indexed, Polygons, distinct, starts
 from .triangulate import triangulate
 
-_MAX_NODES = 1_000_000
 _MODES = {1: 0, 2: 1, 3: 4}  # corners in a point, a line and a triangle -> glTF's mode
 
 
@@ -71,8 +70,7 @@ class Builder:
         """`matrix` is (4, 4) and acts on column vectors."""
         node: Json = {"name": name} if mesh is None else {"name": name, "mesh": mesh}
         index = self.document.add("nodes", node)
-        if index >= _MAX_NODES:
-            raise Jigsaw3DError(f"has over {_MAX_NODES:,} objects and instances; split it")
+        check_objects(index + 1)
         siblings = self._roots if parent is None else self.document.all("nodes")[parent].setdefault("children", [])
         siblings.append(index)
         if matrix is None or np.array_equal(matrix, np.eye(4)):
