@@ -22,6 +22,9 @@ def attend(q: Tensor, k: Tensor, v: Tensor, heads: int) -> Tensor:  # (B, N, C),
         # Apple's kernel may build the whole matrix of scores, which is gigabytes unless the heads take turns.
         turns = zip(q.split(2, dim=1), k.split(2, dim=1), v.split(2, dim=1), strict=True)
         result = torch.cat([scaled_dot_product_attention(*(x.contiguous() for x in turn)) for turn in turns], dim=1)
+    elif q.device.type == "cpu" and torch.is_autocast_enabled("cpu"):
+        with torch.autocast("cpu", enabled=False):  # its backward pass is several times slower at 16 bits
+            result = scaled_dot_product_attention(q.float(), k.float(), v.float())
     else:
         result = scaled_dot_product_attention(q, k, v)
     return result.transpose(1, 2).flatten(2)

@@ -10,12 +10,14 @@ from safetensors.torch import save_file
 
 from ...errors import Jigsaw3DError
 from ..diffusion import first_line
+from ..diffusion.sdxl import Base
 from ..diffusion.sources import PICKLES, Files, locate
 from .adapter import Adapter
 from .settings import PUBLISHED, Settings
 
 WEIGHTS = "adapter.safetensors"
 SETTINGS = "jigsaw3d.json"
+MINI = Path(__file__).with_name("mini")
 # Known by name alone: the file for camera rays, beside them, has the very same keys and shapes.
 PUBLISHED_FILES = ("mvadapter_ig2mv_sdxl.safetensors", "mvadapter_ig2mv_partial_sdxl.safetensors")
 
@@ -29,7 +31,8 @@ class Checkpoint:
 
     @classmethod
     def locate(cls, name: str) -> "Checkpoint":
-        """`name` is a hub id, a folder or a weights file. Reads the settings, and downloads no weights."""
+        """`name` is `mini`, a hub id, a folder or a weights file. Reads the settings, and downloads no weights."""
+        name = str(MINI) if name == MINI.name else name
         path = Path(name).expanduser()
         if path.is_file():
             if path.suffix != ".safetensors":
@@ -40,6 +43,13 @@ class Checkpoint:
         if SETTINGS not in files.sizes:
             return cls(files, PUBLISHED)
         return cls(files, Settings.parse(files.read_json(SETTINGS), str(files.folder / SETTINGS)))
+
+    def base(self, other: str | None = None) -> Base:
+        """The base model that the settings name, unless an `other` is given."""
+        if other:
+            return Base.locate(other)
+        vae = self.settings.vae
+        return Base.locate(self.resolve(self.settings.base_model), vae and self.resolve(vae))
 
     def resolve(self, model: str) -> str:
         """A model that the settings name, as `locate` takes it."""
@@ -59,10 +69,10 @@ class Checkpoint:
             raise Jigsaw3DError(f"{path}: is damaged or incomplete ({first_line(error)}); download it again") from error
 
 
-def save(folder: Path, adapter: Adapter, settings: Settings) -> None:
+def save(folder: Path, adapter: Adapter, settings: Settings, dtype: torch.dtype | None = None) -> None:
     """Write a folder that `--model` takes."""
     folder.mkdir(parents=True, exist_ok=True)
-    tensors = {key: tensor.contiguous() for key, tensor in adapter.tensors().items()}
+    tensors = {key: tensor.to(dtype=dtype).contiguous() for key, tensor in adapter.tensors().items()}
     save_file(tensors, folder / WEIGHTS, metadata={"format": "pt"})
     (folder / SETTINGS).write_text(settings.to_json(), encoding="utf-8")
 

@@ -7,13 +7,13 @@ import torch
 from ...options import Options
 from ...progress import Progress
 from ..diffusion.hardware import choose_device, choose_hardware
-from ..diffusion.sdxl import Base
 from ..diffusion.sources import MV_ADAPTER, download
 from .adapter import Adapter
 from .checkpoint import Checkpoint
 from .denoiser import Denoiser
 from .inputs import patch_size
 from .painter import ViewPainter
+from .prediction import noise_levels_of
 from .settings import PUBLISHED
 
 
@@ -25,11 +25,8 @@ def load_painter(options: Options, progress: Progress) -> ViewPainter:
     checkpoint = Checkpoint.locate(options.model or MV_ADAPTER)
     settings = checkpoint.settings
     patch_size(options, settings.size)
-    if options.base_model:
-        base = Base.locate(options.base_model)
-    else:
-        base = Base.locate(checkpoint.resolve(settings.base_model), settings.vae and checkpoint.resolve(settings.vae))
-    levels, unet = base.noise_levels(), base.empty_unet()
+    base = checkpoint.base(options.base_model)
+    levels, unet = noise_levels_of(base, settings), base.empty_unet()
     with torch.device("meta"):
         adapter = Adapter(unet)
     parameters = sum(weight.numel() for network in (unet, adapter) for weight in network.parameters())

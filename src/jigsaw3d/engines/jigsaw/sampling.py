@@ -13,6 +13,7 @@ from ..diffusion.acceleration import Replayed
 from ..diffusion.samplers import Sampler, sample, schedule_for
 from ..diffusion.schedule import Schedule, shifted
 from .denoiser import Conditions, Denoiser
+from .prediction import as_noise
 from .settings import Settings
 
 FAST_STEPS = 18
@@ -69,6 +70,6 @@ def denoise(
         noise = replayed(latents, timestep) if replayed else run(latents, timestep, step)
         if noise.is_cuda:
             torch.cuda.synchronize(noise.device)  # or progress would count the steps queued, not those done
-        return noise
+        return as_noise(noise, latents, float(plan.schedule.sigmas[step]), denoiser.settings)
 
     return sample(predict, draw, plan.schedule, plan.sampler)

@@ -13,6 +13,7 @@ from ..diffusion.sources import HALF_PRECISION_VAE, SDXL
 FORMAT = 1
 
 Layout = Literal["row", "row-column"]
+Prediction = Literal["epsilon", "v_prediction"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class Settings:
     shift_scale: float
     base_model: str = SDXL  # a hub id, or a folder; one that starts with a dot is relative to the checkpoint
     vae: str | None = None  # likewise, to replace the base's own
+    prediction: Prediction = "epsilon"
     sampler: Sampler = "euler"
     steps: int = 50
     negative_prompt: str = "watermark, ugly, deformed, noisy, blurry, low contrast"

@@ -1,0 +1,116 @@
+"""The commands that train the paper's model and measure results."""
+
+import argparse
+import json
+from dataclasses import fields
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ..errors import Jigsaw3DError
+from ..evaluation.settings import Scoring
+from ..options import Options, kind_of
+from ..training.settings import DatasetSettings, Recipe
+from .flags import Commands, add_command, add_options, options_given
+from .terminal import complain, printable, progress_bar
+
+_LISTED = 20
+_EXTRA = ("torch", "diffusers", "transformers", "accelerate", "safetensors", "huggingface_hub", "psutil")
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "dataset", _dataset)
+    parser.add_argument("assets", metavar="ASSETS_DIR", type=Path, help="textured assets; NAME.txt is a caption")
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="new, or a dataset to finish")
+    parser.add_argument("--workers", metavar="N", type=int, help="processes on this machine (default: one a core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    _add_settings(parser, DatasetSettings)
+
+    parser = add_command(commands, "train", _train)
+    parser.add_argument("dataset", metavar="DATASET", type=Path, help="a folder from `dataset`")
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="new, or a run to resume")
+    _add_settings(parser, Recipe)
+
+    parser = add_command(commands, "evaluate", _evaluate)
+    parser.add_argument("meshes", metavar="MESH", type=Path, nargs="+", help="painted assets, or assets to paint")
+    parser.add_argument("--styles", metavar="PICTURE", type=Path, nargs="+", required=True, help="to score against")
+    engines = kind_of(next(option for option in fields(Options) if option.name == "engine"))[1]
+    parser.add_argument("--engines", nargs="+", choices=engines, default=[], help="paint with each of these first")
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="for scores.json and .html")
+    parser.add_argument("--json", action="store_true", help="also print the JSON")
+    _add_settings(parser, Scoring)
+    add_options(parser, [option.name for option in fields(Options) if option.name != "engine"])
+
+
+def _require(command: str, extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise Jigsaw3DError(f"{command} needs {', '.join(missing)}: run pip install 'jigsaw3d[{extra}]'")
+
+
+def _add_settings(parser: argparse.ArgumentParser, settings: Any) -> None:
+    groups: dict[str, Any] = {}
+    for setting in fields(settings):
+        title, text = setting.metadata["group"], setting.metadata["help"]
+        kind, choices = kind_of(setting)
+        how: dict[str, Any] = {"type": kind, "choices": choices or None}
+        if kind is bool:
+            how = {"action": argparse.BooleanOptionalAction if setting.default else "store_true"}
+        elif not choices:
+            how["metavar"] = "NAME" if kind is str else "N"
+        if setting.default is not None and kind is not bool:
+            text += f" (default: {setting.default})"
+        if title not in groups:
+            groups[title] = parser.add_argument_group(title)
+        flag = f"--{setting.name.replace('_', '-')}"
+        groups[title].add_argument(flag, dest=f"option_{setting.name}", default=argparse.SUPPRESS, help=text, **how)
+
+
+def _dataset(args: argparse.Namespace) -> None:
+    """Render a folder of textured assets into training pairs"""
+    settings = DatasetSettings(**options_given(args))
+    from ..training.dataset import SKIPPED, make_dataset
+
+    with progress_bar(args.quiet) as progress:
+        added, total, skipped = make_dataset(
+            args.assets, args.output, settings, workers=args.workers, scheduler=args.scheduler, progress=progress
+        )
+    for source in sorted(skipped)[:_LISTED]:
+        complain(f"skipped {source}: {skipped[source]}")
+    if not total:
+        raise Jigsaw3DError(f"no asset could be rendered; {args.output / SKIPPED} says why")
+    rest = f"; skipped {len(skipped)}, listed in {args.output / SKIPPED}" if skipped else ""
+    print(printable(f"Added {added} assets to {args.output}, which holds {total}{rest}"))
+
+
+def _train(args: argparse.Namespace) -> None:
+    """Train the jigsaw engine's adapter on a dataset"""
+    recipe = Recipe(**options_given(args))
+    _require("train", "training", *_EXTRA, "tensorboard")
+    from ..training.loop import train
+
+    with progress_bar(args.quiet) as progress:
+        model = train(args.dataset, args.output, recipe, progress)
+    if model:
+        print(printable(f"Wrote {model}"))
+
+
+def _evaluate(args: argparse.Namespace) -> int:
+    """Score results by the paper's Gram, AdaIN and CLIP measures"""
+    options = options_given(args)
+    scoring = Scoring(**{field.name: options.pop(field.name) for field in fields(Scoring) if field.name in options})
+    _require("evaluate", "diffusion", *_EXTRA)
+    from ..evaluation.grid import JSON, PAGE, evaluate
+
+    with progress_bar(args.quiet) as progress:
+        report = evaluate(args.meshes, args.styles, args.engines, args.output, scoring, options, progress)
+    errors = dict.fromkeys(row["error"] for row in report["results"] if "error" in row)
+    for error in errors:
+        complain(error)
+    if args.json:
+        print(json.dumps(report))
+    else:
+        for engine, mean in report["means"].items():
+            clip = "" if mean["clip"] is None else f", CLIP {mean['clip']:.3f}"
+            print(f"{engine}: Gram {mean['gram']:.4g}, AdaIN {mean['adain']:.4g}{clip} (mean of {mean['results']})")
+        print(printable(f"Wrote {args.output / JSON} and {args.output / PAGE}"))
+    return 1 if errors else 0

@@ -1,0 +1,78 @@
+"""The scores as one HTML file, with its pictures inside."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from ..arrays import Array
+from ..colour import to_bytes
+
+_HEIGHT = 128
+_MEASURES = {"gram": "Gram ↓", "adain": "AdaIN ↓", "clip": "CLIP ↓"}
+_HEAD = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>jigsaw3d scores</title>
+<style>
+body { font: 15px system-ui, sans-serif; margin: 2em; color-scheme: light dark }
+table { border-collapse: collapse; margin: 1.5em 0; font-variant-numeric: tabular-nums }
+th, td { padding: .4em .8em; border-bottom: 1px solid #8884; text-align: left }
+img { display: block; height: 96px }
+</style>
+<h1>Scores</h1>
+"""
+
+
+class Pictures(NamedTuple):
+    """JPEG files."""
+
+    style: bytes
+    views: bytes | None
+
+
+def thumbnail(image: Array) -> bytes:  # (H, W, 3) sRGB from 0 to 1
+    stream, (height, width) = io.BytesIO(), image.shape[:2]
+    Image.fromarray(to_bytes(image)).resize((width * _HEIGHT // height, _HEIGHT)).save(stream, "JPEG", quality=88)
+    return stream.getvalue()
+
+
+def page_of(report: dict[str, Any], pictures: Sequence[Pictures]) -> str:
+    scoring = report["scoring"]
+    method = (
+        f"Means over six unlit views of {scoring['resolution']} px, "
+        f"{'without' if scoring['foreground'] else 'with'} their background. "
+        f"VGG-19: {scoring['vgg']}. CLIP: {scoring['clip']}. Figures from other networks or settings do not compare."
+    )
+    means = [[escape(engine), str(mean["results"]), *_figures(mean)] for engine, mean in report["means"].items()]
+    results = [
+        [
+            escape(row["mesh"]),
+            _image(shown.style, row["style"]) + escape(row["style"]),
+            escape(row["engine"]),
+            *_figures(row),
+            _image(shown.views, "six views") if shown.views else escape(row["error"]),
+        ]
+        for row, shown in zip(report["results"], pictures, strict=True)
+    ]
+    return (
+        f"{_HEAD}<p>{escape(method)}</p>\n"
+        + _table(["Engine", "Results", *_MEASURES.values()], means)
+        + _table(["Mesh", "Style", "Engine", *_MEASURES.values(), "Views"], results)
+        + "</html>\n"
+    )
+
+
+def _figures(row: dict[str, Any]) -> list[str]:
+    return ["–" if row.get(name) is None else f"{row[name]:.4g}" for name in _MEASURES]
+
+
+def _image(jpeg: bytes, text: str) -> str:
+    return f'<img alt="{escape(text)}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
+
+
+def _table(titles: list[str], rows: Iterable[list[str]]) -> str:
+    """The cells are HTML."""
+    lines = ["".join(f"<th>{title}</th>" for title in titles), *("".join(f"<td>{c}</td>" for c in row) for row in rows)]
+    return "<table>\n" + "".join(f"<tr>{line}</tr>\n" for line in lines) + "</table>\n"

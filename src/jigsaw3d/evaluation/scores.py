@@ -1,0 +1,66 @@
+"""An asset's six views, scored against a picture."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+
+from ..arrays import Array, f32
+from ..engines.diffusion.hardware import choose_device
+from ..engines.diffusion.sources import download
+from ..errors import Jigsaw3DError
+from ..progress import Progress
+from ..style.reference import Reference
+from ..views.rendering import Render
+from .clip import Clip, locate_clip
+from .settings import NO_CLIP, Scoring
+from .vgg import Moments, Vgg, adain_distance, gram_distance, locate_vgg
+
+
+class Scores(NamedTuple):
+    """Means over the views. The paper takes lower as better in each."""
+
+    gram: float
+    adain: float
+    clip: float | None
+
+
+class Target(NamedTuple):
+    """A picture, as the networks see it."""
+
+    image: Array  # (S, S, 3)
+    moments: list[Moments]
+    embedding: Tensor | None
+
+
+def squared(reference: Reference, side: int) -> Array:  # (S, S, 3) sRGB from 0 to 1
+    """The whole picture, stretched to a square."""
+    return f32(np.asarray(Image.fromarray(reference.pixels).resize((side, side), Image.Resampling.BICUBIC)) / 255)
+
+
+class Scorer:
+    def __init__(self, scoring: Scoring, device: str | None, progress: Progress) -> None:
+        self._scoring, place = scoring, choose_device(device, small=True)
+        try:
+            vgg, clip = locate_vgg(scoring.vgg), None if scoring.clip == NO_CLIP else locate_clip(scoring.clip)
+            download([vgg, clip] if clip else [vgg], progress)
+        except Jigsaw3DError as error:
+            raise Jigsaw3DError(str(error).replace("--model and --base-model", "--vgg and --clip")) from error
+        self._vgg, self._clip = Vgg(vgg, place), Clip(clip, place) if clip else None
+
+    def target(self, reference: Reference) -> Target:
+        image = squared(reference, self._scoring.resolution)
+        return Target(image, self._vgg.moments(image), self._clip.embed(image) if self._clip else None)
+
+    def score(self, views: Sequence[Render], target: Target) -> Scores:
+        """A view that shows nothing, as of a sheet seen edge on, is left out."""
+        if not (views := [view for view in views if view.mask.any()]):
+            raise Jigsaw3DError("shows in no view: it is transparent, or thinner than a pixel")
+        moments = [self._vgg.moments(view.colour, view.mask if self._scoring.foreground else None) for view in views]
+        gram, adain = (np.mean([far(m, target.moments) for m in moments]) for far in (gram_distance, adain_distance))
+        if self._clip is None or target.embedding is None:
+            return Scores(float(gram), float(adain), None)
+        cosines = [(self._clip.embed(view.colour) @ target.embedding).item() for view in views]
+        return Scores(float(gram), float(adain), float(np.mean(cosines)))

@@ -1,0 +1,89 @@
+"""Gram distance and AdaIN distance (Jigsaw3D, appendix A.3)."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+from torch.linalg import matrix_norm, vector_norm
+from torch.nn.functional import adaptive_avg_pool2d, conv2d, max_pool2d
+
+from ..arrays import Array, f32
+from ..engines.diffusion import first_line
+from ..engines.diffusion.sources import Files, locate
+from ..errors import Jigsaw3DError
+
+BLOCKS = ((0, 2), (5, 7), (10, 12, 14, 16), (19, 21, 23, 25), (28,))
+"""The convolutions up to relu5_1, by their places in torchvision's `features`. Each block's first is measured."""
+MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_WEIGHTS = "model.safetensors"
+
+
+class Moments(NamedTuple):
+    """Of one layer's features."""
+
+    gram: Tensor  # (C, C)
+    mean: Tensor  # (C,)
+    deviation: Tensor  # (C,)
+
+    @classmethod
+    def of(cls, features: Tensor, weights: Tensor) -> "Moments":  # (C, N), (N,)
+        shares = weights / weights.sum()
+        mean = features @ shares
+        variance = (features - mean[:, None]).square() @ shares
+        return cls((features * shares) @ features.T / len(features), mean, variance.sqrt())
+
+
+def gram_distance(a: list[Moments], b: list[Moments]) -> float:
+    """Summed over the layers."""
+    return sum(matrix_norm(x.gram - y.gram).item() for x, y in zip(a, b, strict=True))
+
+
+def adain_distance(a: list[Moments], b: list[Moments]) -> float:
+    pairs = zip(a, b, strict=True)
+    return sum((vector_norm(x.mean - y.mean) + vector_norm(x.deviation - y.deviation)).item() for x, y in pairs)
+
+
+def locate_vgg(name: str) -> Files:
+    def choose(has: Collection[str]) -> list[str]:
+        if _WEIGHTS not in has:
+            raise LookupError(f"has no {_WEIGHTS}; give --vgg a VGG-19 in timm's layout")
+        return [_WEIGHTS]
+
+    return locate(name, choose)
+
+
+class Vgg:
+    def __init__(self, files: Files, device: torch.device) -> None:
+        self._device, path = device, files.folder / _WEIGHTS
+        try:
+            with safe_open(path, framework="pt") as file:
+                self._layers = {
+                    place: [
+                        file.get_tensor(f"features.{place}.{kind}").to(device).float() for kind in ("weight", "bias")
+                    ]
+                    for block in BLOCKS
+                    for place in block
+                }
+        except (SafetensorError, OSError) as error:
+            raise Jigsaw3DError(f"{path}: is no VGG-19 in timm's layout ({first_line(error)}); give another") from error
+
+    @torch.no_grad()
+    def moments(
+        self,
+        image: Array,  # (H, W, 3) sRGB from 0 to 1
+        counts: Array | None = None,  # (H, W) bool: the pixels to measure, if not all
+    ) -> list[Moments]:
+        x = torch.from_numpy(f32((image - MEAN) / DEVIATION)).to(self._device).permute(2, 0, 1)[None]
+        weights = torch.ones_like(x[:, 0]) if counts is None else x.new_tensor(f32(counts))[None]
+        found = []
+        for number, block in enumerate(BLOCKS):
+            x = max_pool2d(x, 2) if number else x
+            for place in block:
+                weight, bias = self._layers[place]
+                x = conv2d(x, weight, bias, padding=1).relu_()
+                if place == block[0]:
+                    shares = adaptive_avg_pool2d(weights.cpu(), (x.shape[2], x.shape[3])).to(self._device)
+                    found.append(Moments.of(x[0].flatten(1), shares.flatten()))
+        return found

@@ -1,0 +1,86 @@
+"""A folder of assets to a dataset, in parallel and resumably."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ..asset.importers import SUFFIXES
+from ..errors import Jigsaw3DError
+from ..executors import run_jobs
+from ..files import write_files
+from ..progress import Progress, silent
+from . import shards
+from .pairs import render_pair
+from .settings import DatasetSettings
+
+SKIPPED = "skipped.json"
+_SHARD_BYTES, _SHARD_RECORDS = 256 * 2**20, 256
+
+
+class Summary(NamedTuple):
+    added: int
+    total: int
+    skipped: dict[str, str]  # asset -> why
+
+
+def make_dataset(
+    assets: Path,
+    folder: Path,
+    settings: DatasetSettings,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Summary:
+    """Render every asset below `assets` that `folder` does not hold yet."""
+    sources = _find_assets(assets)
+    _claim(folder, settings)
+    done = {entry.source for entry in shards.entries(folder)}
+    wanted = [source for source in sources if source not in done]
+    waiting: list[shards.Record] = []
+    skipped: dict[str, str] = {}
+    work = partial(render_pair, assets.resolve(), settings)
+    try:
+        with closing(run_jobs(work, wanted, workers=workers, scheduler=scheduler)) as outcomes:
+            for count, outcome in enumerate(outcomes, 1):
+                progress("rendering assets", count / len(wanted))
+                if outcome.result is None:
+                    skipped[outcome.job] = str(outcome.error).removeprefix(f"{assets.resolve() / outcome.job}: ")
+                    continue
+                waiting.append(outcome.result)
+                size = sum(len(data) for record in waiting for data in record.files.values())
+                if size >= _SHARD_BYTES or len(waiting) >= _SHARD_RECORDS:
+                    full, waiting = waiting, []
+                    shards.write_shard(folder, full)
+    finally:  # an interrupted run keeps what it has rendered
+        if waiting:
+            shards.write_shard(folder, waiting)
+        write_files({folder / SKIPPED: json.dumps(skipped, indent=1, sort_keys=True).encode()})
+    added = len(wanted) - len(skipped)
+    return Summary(added, len(done) + added, skipped)
+
+
+def _find_assets(root: Path) -> list[str]:
+    if not root.is_dir():
+        raise Jigsaw3DError(f"{root}: is not a folder; give a folder of textured assets")
+    suffixes = {".glb", ".gltf", *SUFFIXES}
+    paths = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in suffixes)
+    sources = sorted(path.as_posix() for path in paths if not any(part.startswith(".") for part in path.parts))
+    if not sources:
+        raise Jigsaw3DError(f"{root}: holds no assets ({', '.join(sorted(suffixes))})")
+    return sources
+
+
+def _claim(folder: Path, settings: DatasetSettings) -> None:
+    """Start a dataset in a new or empty folder, or check that the one there was made in the same way."""
+    if not (folder / shards.MANIFEST).exists():
+        if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
+            raise Jigsaw3DError(f"{folder}: is in use and is not a dataset; give a new or empty folder")
+        shards.write_manifest(folder, asdict(settings))
+    before = shards.read_manifest(folder)
+    for name, value in asdict(settings).items():
+        if before.get(name) != value:
+            raise Jigsaw3DError(f"{folder}: was made with --{name} {before.get(name)}; give that, or another folder")

@@ -1,0 +1,103 @@
+"""A run's folder: the checkpoint that resumes it, and the model that users load."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+from torch.optim import Optimizer
+
+from ..engines.diffusion import first_line
+from ..errors import Jigsaw3DError
+from .objective import Objective
+
+VERSION = 1
+CHECKPOINT, MODEL, LOGS = "checkpoint.safetensors", "model", "logs"
+_DRAFTS = ".drafts"
+_MOMENTS = ("exp_avg", "exp_avg_sq", "momentum")
+
+
+def learned(objective: Objective) -> dict[str, Tensor]:
+    return {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
+
+
+def read_notes(folder: Path) -> dict[str, Any] | None:
+    """What `save` was told, or None if the run has yet to start."""
+    if not (folder / CHECKPOINT).exists():
+        if folder.exists() and (not folder.is_dir() or any(path.name != LOGS for path in folder.glob("[!.]*"))):
+            raise Jigsaw3DError(f"{folder}: is in use and holds no {CHECKPOINT}; give a new or empty folder")
+        return None
+    with _opened(folder) as file:
+        notes = json.loads(file.metadata()["jigsaw3d"])
+        if notes["version"] > VERSION:
+            raise Jigsaw3DError(f"{folder / CHECKPOINT}: is from a newer jigsaw3d; upgrade to resume it")
+        return notes
+
+
+def restore(folder: Path, objective: Objective, optimizer: Optimizer) -> None:
+    """`optimizer` holds the weights of `learned`, in that order."""
+    state = {}
+    with _opened(folder) as file:
+        keys = set(file.keys())
+        for number, (name, weight) in enumerate(learned(objective).items()):
+            weight.data.copy_(file.get_tensor(f"weight/{name}"))
+            # AdamW's fused kernel needs each moment laid out in memory as its weight is.
+            kinds = [kind for kind in _MOMENTS if f"{kind}/{name}" in keys]
+            moments = {kind: torch.empty_like(weight).copy_(file.get_tensor(f"{kind}/{name}")) for kind in kinds}
+            state[number] = moments | {"step": file.get_tensor(f"step/{name}")}
+    optimizer.load_state_dict({"state": state, "param_groups": optimizer.state_dict()["param_groups"]})
+
+
+def save(folder: Path, objective: Objective, optimizer: Optimizer, notes: dict[str, Any]) -> None:
+    tensors = {}
+    for name, weight in learned(objective).items():
+        for kind, tensor in {"weight": weight, **optimizer.state[weight]}.items():
+            tensors[f"{kind}/{name}"] = tensor.detach().contiguous()
+    with _drafts(folder) as drafts:
+        save_file(tensors, drafts / CHECKPOINT, {"jigsaw3d": json.dumps({"version": VERSION, **notes})})
+
+
+def export(folder: Path, objective: Objective) -> None:
+    with _drafts(folder) as drafts:
+        objective.export(drafts / MODEL)
+
+
+@contextmanager
+def _drafts(folder: Path) -> Iterator[Path]:
+    """Files written here are flushed, then renamed into `folder`. A kill leaves each old or new, never partial."""
+    drafts = folder / _DRAFTS
+    try:
+        shutil.rmtree(drafts, ignore_errors=True)
+        drafts.mkdir(parents=True)
+        yield drafts
+        files = [path for path in drafts.rglob("*") if path.is_file()]
+        for path in files:
+            with path.open("r+b") as stream:
+                os.fsync(stream.fileno())
+        for path in files:
+            target = folder / path.relative_to(drafts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+    except (OSError, SafetensorError) as error:
+        raise Jigsaw3DError(f"{folder}: cannot write ({first_line(error)}); make room and run it again") from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[Any]:
+    try:
+        with safe_open(folder / CHECKPOINT, framework="pt") as file:
+            yield file
+    except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise Jigsaw3DError(
+            f"{folder / CHECKPOINT}: cannot be read ({first_line(error)}); "
+            f"start a new folder with --model {folder / MODEL}"
+        ) from error
