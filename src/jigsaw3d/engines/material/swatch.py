@@ -1,0 +1,91 @@
+"""A picture made ready to be cut up: evenly lit, level, and with its relief and its repeats known."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+from ...arrays import Array, f32
+from ...colour import to_bytes
+from ...style.reference import Reference
+from ...style.relief import relief
+from .repeats import periods_of, tilt_of
+
+_STUDY_SIDE = 360
+_LIGHT_SIDE = 48
+_LIGHT_REACH = 0.16
+"""Changes of brightness that are broader than this share of the picture are taken for lighting."""
+
+
+class Swatch(NamedTuple):
+    pixels: Array  # (H, W, 4) bytes: sRGB, and height with 128 level
+    counts: Array  # (H, W) bool
+    periods: tuple[float, float]
+    """Down and across, in pixels; 0 where the picture does not repeat."""
+
+    @classmethod
+    def of(cls, reference: Reference, most_side: float) -> "Swatch":
+        """`most_side` bounds the root of its area."""
+        shape = reference.counts.shape
+        zoom = min(1.0, most_side / reference.counts.size**0.5)
+        pixels, counts = resized(reference.pixels, reference.counts, zoom * shape[0], zoom * shape[1])
+        pixels = _evenly_lit(pixels, counts)
+        degrees = tilt_of(*_study(pixels, counts))
+        if degrees:
+            level = _turned(pixels, degrees, Image.Resampling.BICUBIC), _turned(counts, degrees)
+            if any(periods_of(*_study(*level))):
+                pixels, counts = np.where(_turned(np.ones_like(counts), degrees)[..., None], level[0], pixels), level[1]
+        grey, known = _study(pixels, counts)
+        down, across = np.multiply(periods_of(grey, known), counts.shape) / known.shape
+        height = relief(pixels)
+        if (down or across) and _has_light_joints(grey, known):
+            height = 255 - height
+        return cls(np.dstack([pixels, height]), counts, (float(down), float(across)))
+
+    def stretched(self, down: float, across: float) -> "Swatch":
+        height, width = self.counts.shape
+        pixels, counts = resized(self.pixels, self.counts, height * down, width * across)
+        return Swatch(pixels, counts, (self.periods[0] * down, self.periods[1] * across))
+
+
+def resized(pixels: Array, counts: Array, height: float, width: float) -> tuple[Array, Array]:  # (H, W, 3 or 4) bytes
+    """Scaled by exactly these sizes over the present ones; the fraction of a pixel at the far edges is dropped."""
+    size = max(int(width + 1e-6), 1), max(int(height + 1e-6), 1)
+    if (height, width) == counts.shape:
+        return pixels, counts
+    box = (0, 0, counts.shape[1] * min(size[0] / width, 1), counts.shape[0] * min(size[1] / height, 1))
+    mode = "RGB" if pixels.shape[2] == 3 else "CMYK"  # four channels with no meaning of alpha
+    image = Image.frombytes(mode, counts.shape[::-1], pixels.tobytes()).resize(size, Image.Resampling.BICUBIC, box)
+    kept = np.array(Image.fromarray(counts).resize(size, Image.Resampling.NEAREST, box))
+    return np.array(image), kept if kept.any() else ~kept
+
+
+def _study(pixels: Array, counts: Array, side: int = _STUDY_SIDE) -> tuple[Array, Array]:  # (h, w) grey, (h, w) bool
+    zoom = min(1.0, side / counts.size**0.5)
+    small, known = resized(pixels, counts, *(max(round(n * zoom), 1) for n in counts.shape))
+    return f32(Image.fromarray(small).convert("L")), known
+
+
+def _turned(image: Array, degrees: float, how: Image.Resampling = Image.Resampling.NEAREST) -> Array:
+    return np.array(Image.fromarray(image).rotate(degrees, how))
+
+
+def _evenly_lit(pixels: Array, counts: Array) -> Array:  # (H, W, 3) bytes
+    """Light multiplies, so it is fitted to the logarithm: a bowl for the fall and vignette, then a blur of the rest."""
+    grey, known = _study(pixels, counts, _LIGHT_SIDE)
+    level = np.log(grey + 8)
+    y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in grey.shape), indexing="ij")
+    terms = np.dstack([np.ones_like(x), x, y, x * y, x * x, y * y])
+    light = terms @ np.linalg.lstsq(terms[known], level[known], rcond=1e-3)[0]
+    rest, weight = (gaussian_filter(a * known, _LIGHT_REACH * _LIGHT_SIDE) for a in (level - light, 1.0))
+    light += rest / (weight + 1e-3)
+    gain = np.exp(np.clip(level[known].mean() - light, -0.9, 0.9))
+    full = np.asarray(Image.fromarray(f32(gain / 255)).resize(counts.shape[::-1], Image.Resampling.BILINEAR))
+    return to_bytes(pixels * full[..., None])
+
+
+def _has_light_joints(grey: Array, known: Array) -> bool:
+    """In a regular pattern the thin lines are the joints, and they lie deeper even where the mortar is pale."""
+    detail = (gaussian_filter(grey, 1) - gaussian_filter(grey, 8))[known]
+    return bool(np.mean((detail - detail.mean()) ** 3) > 0)

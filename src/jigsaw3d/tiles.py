@@ -1,0 +1,73 @@
+"""Seamless tiles made from a picture."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+
+from .compiled import in_parallel, running
+from .engines.material.maps import maps_of
+from .engines.material.quilting import quilt
+from .engines.material.swatch import Swatch
+from .errors import Jigsaw3DError
+from .files import PathLike, check_output, check_suffix, write_files
+from .images import decode_picture, encode_png
+from .options import Options
+from .progress import Progress, Stopwatch, silent
+from .style.picture import Picture
+
+_SIDES = (64, 8192)
+_LARGEST_PICTURE = 8192
+
+
+def save_tile(
+    picture: "PathLike | Picture",
+    path: PathLike,
+    *,
+    size: int | Sequence[int] = 1024,
+    seed: int = 0,
+    crop: Sequence[int] | None = None,
+    mask: PathLike | None = None,
+    stroke_size: float = 1.0,
+    progress: Progress = silent,
+) -> Path:
+    """Write a seamless PNG, with NAME_normal.png and NAME_roughness.png beside it: all three, or none.
+
+    `size` is a side, or a width and a height. At `stroke_size` 1 the picture keeps its own scale in pixels, or is
+    reduced to about the tile's size if it is larger.
+    """
+    options, (width, height) = Options(seed=seed, stroke_size=stroke_size), _sides(size)
+    check_suffix(Path(path), [".png"])
+    paths = [Path(path).with_stem(Path(path).stem + name) for name in ("", "_normal", "_roughness")]
+    with running(stopwatch := Stopwatch(progress)):
+        stopwatch("read", 0.0)
+        opened = Picture.open(picture, crop=crop, mask=mask)
+        for output in paths:
+            check_output(output, opened.sources)
+        reference = opened.reference
+        side = min(options.stroke_size * min(_own_area(opened), width * height) ** 0.5, _LARGEST_PICTURE)
+        stopwatch("analyse", 0.0)
+        swatch = Swatch.of(reference, max(side, 512))
+        zoom = side / swatch.counts.size**0.5
+        tile = quilt(swatch, height, width, zoom, np.random.default_rng(options.seed), stopwatch)
+        stopwatch("save", 0.0)
+        write_files(dict(zip(paths, in_parallel(encode_png, maps_of(tile, side)), strict=True)), opened.sources)
+        stopwatch("save", 1.0)
+    return paths[0]
+
+
+def _sides(size: int | Sequence[int]) -> tuple[int, int]:
+    sides = list(size) if isinstance(size, Sequence) else [size, size]
+    if len(sides) != 2 or not all(isinstance(n, Integral) and _SIDES[0] <= n <= _SIDES[1] for n in sides):
+        raise Jigsaw3DError(
+            f"a tile's width and height must be whole numbers from {_SIDES[0]} to {_SIDES[1]}, not {size!r}"
+        )
+    return int(sides[0]), int(sides[1])
+
+
+def _own_area(picture: Picture) -> int:
+    """In pixels, before a small picture is enlarged into a Reference."""
+    name, data = picture.image
+    width, height = picture.crop[2:] if picture.crop else decode_picture(data, name, picture.reference.counts.size).size
+    return min(width * height, picture.reference.counts.size)
