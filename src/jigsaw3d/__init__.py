@@ -13,25 +13,34 @@ from .options import Options
 from .progress import Progress
 
 if TYPE_CHECKING:
+    from .look import Look
+    from .look_file import load_look
     from .pictures import render_views, save_preview
     from .pipeline import bake_views, stylize
     from .report import Report
     from .result import Result
+    from .style.picture import Picture
 
 __version__ = "0.1.0"
 __all__ = [
     "Jigsaw3DError",
+    "Look",
     "Options",
+    "Picture",
     "Progress",
     "Report",
     "Result",
     "bake_views",
+    "load_look",
     "render_views",
     "save_preview",
     "stylize",
 ]
 
 _HOMES = {
+    "Look": "look",
+    "Picture": "style.picture",
+    "load_look": "look_file",
     "Report": "report",
     "Result": "result",
     "bake_views": "pipeline",

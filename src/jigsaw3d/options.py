@@ -8,6 +8,7 @@ from .errors import Jigsaw3DError
 
 VIEW_SIZE, PREVIEW_SIZE = 1024, 512
 """The default sides, in pixels, of a rendered view and of one picture in a preview."""
+STROKE_SIZES = (0.01, 1000)
 
 
 def _option(default: Any, text: str, limits: tuple[float, float] | None = None, *, group: str = "painting") -> Any:
@@ -36,7 +37,8 @@ class Options:
     size: int = _option(2048, "side of the textures, in texels", (256, 8192))
     seed: int = _option(0, "another seed gives another painting", (0, 2**63 - 1))
     keep_content: float = _option(0.5, "how strongly old markings show; 0 paints from the shape alone", (0, 1))
-    stroke_size: float = _option(1.0, "at 1 the picture is about as large as the asset", (0.1, 10))
+    stroke_size: float = _option(1.0, "at 1 the picture is about as large as the asset", STROKE_SIZES)
+    material: bool = _option(False, "cover the asset evenly with the picture, as with brick, wood or moss")
     detail: bool | None = _option(None, "add the picture's fine strokes to painted views (default: to small views)")
     uv: Literal["auto", "keep", "new"] = _option("auto", "auto keeps the UVs that can be painted as they are")
     up: Literal["x", "y", "z", "-x", "-y", "-z"] = _option("y", "the asset's up axis; the saved pose is unchanged")

@@ -1,78 +1,107 @@
 """The one way through: an asset goes to an engine, which returns a Paint, which is baked back into the asset."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .asset.storage import load_document, naming
-from .bake.baking import bake
+from .bake.paint import side_by_side
 from .compiled import running
-from .engines.choice import Painting, run_engine
+from .engines.choice import run_engine
+from .engines.surface import recolouring_for
 from .errors import Jigsaw3DError
 from .files import PathLike
-from .geometry.atlas import lay_out
-from .geometry.surface import Surface
-from .limits import check_area
+from .look import Look
 from .options import Options
 from .progress import Progress, Stopwatch, silent
-from .report import describe
 from .result import Result
-from .style.reference import Reference
+from .style.picture import Picture
 from .views.folder import read_folder
+from .workbench import Workbench
 
 
-def stylize(mesh: PathLike, style: PathLike, *, progress: Progress = silent, **options: Any) -> Result:
-    """Paint the asset at `mesh` in the style of the picture at `style`. The keywords are the fields of `Options`."""
-    settings, stopwatch = Options(**options), Stopwatch(progress)
-    with running(stopwatch):
+def stylize(
+    mesh: PathLike,
+    style: PathLike | Picture | Look,
+    *,
+    crop: Sequence[int] | None = None,
+    mask: PathLike | None = None,
+    parts: Mapping[str, PathLike | Picture | Sequence[int]] | None = None,
+    lock: Iterable[str] = (),
+    progress: Progress = silent,
+    **options: Any,
+) -> Result:
+    """Paint the asset at `mesh` in the style of a picture or a look. Other keywords are the fields of `Options`."""
+    with running(stopwatch := Stopwatch(progress)):
         stopwatch("read", 0.0)
-        reference = Reference.load(Path(style))
-        return _repaint(
-            Path(mesh), [Path(style)], settings, stopwatch, lambda s: run_engine(s, reference, settings, stopwatch)
-        )
+        look = Look.of(style, crop=crop, mask=mask, parts=parts, lock=lock, **options)
+        bench = Workbench(Path(mesh), look.options)
+        bench.check_names([*(parts or ()), *look.lock[len(style.lock) if isinstance(style, Look) else 0 :]])
+        return paint_asset(bench, look, stopwatch)
+
+
+def paint_asset(bench: Workbench, look: Look, stopwatch: Stopwatch) -> Result:
+    """Call this inside `running(stopwatch)`."""
+    references = {key: picture.reference for key, picture in look.pictures.items()}
+    surface, parts, options = (
+        bench.unlocked(look),
+        bench.parts(look),
+        bench.fitted_options(look.options, look.stroke_size_world),
+    )
+    stopwatch("unwrap", 0.0)
+    bench.pages(surface, options)
+    paintings = {
+        key: run_engine(part, references[key], options, stopwatch, look.recolourings.get(key))
+        for key, part in parts.items()
+    }
+    paint = side_by_side([(parts[key].painted, painting.paint) for key, painting in paintings.items()])
+    document, maps, report = bench.baked(surface, paint, options, stopwatch)
+    document.sources += look.files
+    report.kept += [f"{pattern} (locked)" for pattern in look.lock if bench.matching([pattern]).any()]
+    report.notes += [
+        f"Nothing here is called {p!r}." for p in (*look.parts, *look.lock) if not bench.matching([p]).any()
+    ]
+
+    def fitted_look() -> Look:
+        colours = {key: recolouring_for(part, references[key], options) for key, part in parts.items()}
+        world = options.stroke_size * surface.world_size
+        settings = {**look.settings, "stroke_size": 1.0}
+        return replace(look, settings=settings, stroke_size_world=world, recolourings=colours | {**look.recolourings})
+
+    stopwatch("encode", 1.0)
+    report.seconds = stopwatch.seconds
+    views = next(iter(paintings.values())).views if len(paintings) == 1 else []
+    return Result(report, maps, document, bench.up, views, fitted_look)
 
 
 def bake_views(
-    mesh: PathLike, views: PathLike, style: PathLike | None = None, *, progress: Progress = silent, **options: Any
+    mesh: PathLike,
+    views: PathLike,
+    style: PathLike | Picture | None = None,
+    *,
+    progress: Progress = silent,
+    **options: Any,
 ) -> Result:
     """Bake a folder from `render_views`, painted in any tool. A `style` picture paints what no view shows."""
     from .engines.from_views import paint_from_views  # slow to import
 
-    settings, stopwatch = Options(**options), Stopwatch(progress)
+    settings = Options(**options)
     if settings.detail and style is None:
         raise Jigsaw3DError("--detail adds a picture's strokes; name the picture with --style")
-    with running(stopwatch):
+    with running(stopwatch := Stopwatch(progress)):
         stopwatch("read", 0.0)
-        folder = read_folder(Path(views))
-        settings = replace(settings, up=folder.up)  # type: ignore[arg-type]
-        reference = None if style is None else Reference.load(Path(style))
-
-        def project(surface: Surface) -> Painting:
-            if not np.allclose(surface.box, folder.box, atol=0.01):
-                raise Jigsaw3DError(f"{mesh}: is not the asset that {views} was rendered from: its proportions differ")
-            return Painting(paint_from_views(surface, folder.views, reference, settings, stopwatch), folder.views)
-
-        return _repaint(
-            Path(mesh), folder.sources + ([] if style is None else [Path(style)]), settings, stopwatch, project
-        )
-
-
-def _repaint(
-    mesh: Path, inputs: list[Path], options: Options, stopwatch: Stopwatch, engine: Callable[[Surface], Painting]
-) -> Result:
-    document = load_document(mesh, static=options.static)
-    document.sources += inputs
-    with naming(mesh):
-        surface = Surface.of(document, options.up)
-        check_area(surface.painted_area, options.stroke_size)
+        folder, picture = read_folder(Path(views)), None if style is None else Picture.open(style)
+        bench = Workbench(Path(mesh), replace(settings, up=folder.up))  # type: ignore[arg-type]
+        if not np.allclose(bench.surface.box, folder.box, atol=0.01):
+            raise Jigsaw3DError(f"{mesh}: is not the asset that {views} was rendered from: its proportions differ")
+        settings, reference = bench.fitted_options(settings), picture.reference if picture else None
         stopwatch("unwrap", 0.0)
-        pages = lay_out(surface, options.size, options.uv)
-    report = describe(document, surface, pages)
-    painting = engine(surface)
-    maps = bake(document, surface, pages, painting.paint, options.stroke_size, stopwatch)
-    stopwatch("encode", 1.0)
+        bench.pages(bench.surface, settings)
+        paint = paint_from_views(bench.surface, folder.views, reference, settings, stopwatch)
+        document, maps, report = bench.baked(bench.surface, paint, settings, stopwatch)
+        document.sources += [*folder.sources, *(picture.sources if picture else ())]
+        stopwatch("encode", 1.0)
     report.seconds = stopwatch.seconds
-    return Result(report, maps, document, options.up, painting.views)
+    return Result(report, maps, document, bench.up, folder.views)

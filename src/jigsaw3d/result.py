@@ -1,15 +1,20 @@
 """A painted asset, ready to be saved."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from .asset.container import glb_bytes
 from .asset.document import Document
 from .asset.storage import document_files
 from .compiled import running
+from .errors import Jigsaw3DError
 from .files import PathLike, write_files
 from .geometry.cameras import SIX_VIEWS
 from .geometry.surface import Surface
+from .look import Look
+from .look_file import look_bytes
 from .options import PREVIEW_SIZE, VIEW_SIZE
 from .preview import preview_bytes
 from .progress import Progress, Stopwatch, silent
@@ -26,6 +31,15 @@ class Result:
     _document: Document
     _up: str
     _views: list[PaintedView]
+    _fit_look: Callable[[], Look] | None = None
+
+    @cached_property
+    def look(self) -> Look:
+        """Paints this asset again just as it is, and others to match: the same stroke size, the same colour mapping."""
+        if self._fit_look is None:
+            raise Jigsaw3DError("baked views have no look to save")
+        with running(Stopwatch()):
+            return self._fit_look()
 
     def save(
         self,
@@ -34,14 +48,17 @@ class Result:
         maps: PathLike | None = None,
         preview: PathLike | None = None,
         views: PathLike | None = None,
+        look: PathLike | None = None,
         progress: Progress = silent,
     ) -> Path:
-        """Write a .glb, .gltf or .obj; if asked, also a `preview` picture, and the `maps` and `views` into folders.
+        """Write a .glb, .gltf or .obj; if asked, also a `preview`, the `look`, and folders of `maps` and `views`.
 
         Either every file is written or none is, and never over an input.
         """
         path, stopwatch = Path(path), Stopwatch(progress)
         extras = {Path(maps, name): data for name, data in self.maps.items()} if maps is not None else {}
+        if look is not None:
+            extras[Path(look)] = look_bytes(self.look)
         with running(stopwatch):
             if preview is not None:
                 stopwatch("preview", 0.0)
@@ -60,6 +77,10 @@ class Result:
         if lost:
             self.report.notes.append(f"{path.name} cannot hold {', '.join(lost)}; a .glb keeps them.")
         return path
+
+    def glb(self) -> bytes:
+        """The asset as a .glb file's bytes."""
+        return glb_bytes(self._document)
 
     @cached_property
     def _surface(self) -> Surface:

@@ -1,7 +1,9 @@
 """What every engine returns: a function from surface points to their looks. It knows nothing of files or UVs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from ..arrays import Array
 from ..geometry.surface import Points
@@ -16,3 +18,20 @@ class Painted(NamedTuple):
 
 Paint = Callable[[Points], Painted]
 """Called from several threads at once, with a few thousand points each time."""
+
+
+def side_by_side(paints: Sequence[tuple[Array, Paint]]) -> Paint:  # each with its faces, (F,) bool
+    """One Paint from several of the same engine."""
+    if len(paints) == 1:
+        return paints[0][1]
+    owner = np.argmax([faces for faces, _ in paints], axis=0)
+
+    def paint(points: Points) -> Painted:
+        owners = owner.take(points.face)
+        order = np.argsort(owners, kind="stable")
+        pieces = [paints[k][1](points.take(owners == k)) for k in np.unique(owners)]
+        joined = (None if values[0] is None else np.concatenate(values) for values in zip(*pieces, strict=True))
+        back = np.argsort(order)
+        return Painted._make(None if values is None else values[back] for values in joined)
+
+    return paint

@@ -6,12 +6,13 @@ import json
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import jigsaw3d
 
 from ..files import ASSET_OUTPUTS, PREVIEW_OUTPUTS, check_output, check_suffix
+from ..progress import Progress
 from .flags import Commands, add_command, add_options, options_given
+from .look_flags import add_look_flags, style_given
 from .terminal import printable, progress_bar
 
 MESH_HELP = "a .glb, .gltf, .obj, .ply, .stl, .fbx or USD file"
@@ -20,9 +21,10 @@ MESH_HELP = "a .glb, .gltf, .obj, .ply, .stl, .fbx or USD file"
 def register(commands: Commands) -> None:
     parser = add_command(commands, "stylize", _stylize)
     parser.add_argument("mesh", metavar="MESH", type=Path, help=MESH_HELP)
-    parser.add_argument("style", metavar="STYLE", type=Path, help="the picture")
+    parser.add_argument("style", metavar="STYLE", type=Path, nargs="?", help="the picture")
     _add_outputs(parser)
-    add_options(parser)
+    parser.add_argument("--save-look", metavar="FILE", type=Path, help="also write a look, to paint others to match")
+    add_look_flags(parser)
 
     parser = add_command(commands, "bake", _bake)
     parser.add_argument("mesh", metavar="MESH", type=Path, help=MESH_HELP)
@@ -56,12 +58,19 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
 
 def _stylize(args: argparse.Namespace) -> None:
     """Paint an asset in the style of a picture"""
-    _paint(args, lambda **options: jigsaw3d.stylize(args.mesh, args.style, **options))
+
+    def paint(progress: Progress) -> "jigsaw3d.Result":
+        style, keywords = style_given(args)
+        return jigsaw3d.stylize(args.mesh, style, progress=progress, **keywords)
+
+    _paint(args, paint)
 
 
 def _bake(args: argparse.Namespace) -> None:
     """Bake views that were painted in another tool"""
-    _paint(args, lambda **options: jigsaw3d.bake_views(args.mesh, args.views, args.style, **options))
+    _paint(
+        args, lambda bar: jigsaw3d.bake_views(args.mesh, args.views, args.style, progress=bar, **options_given(args))
+    )
 
 
 def _demo(args: argparse.Namespace) -> None:
@@ -69,10 +78,10 @@ def _demo(args: argparse.Namespace) -> None:
     with resources.as_file(resources.files("jigsaw3d") / "sample") as sample:
         vars(args).update(mesh=sample / "lighthouse.glb", style=sample / "harbour.jpg")
         vars(args).update(maps=None, save_views=None, preview=True)
-        _stylize(args)
+        _paint(args, lambda bar: jigsaw3d.stylize(args.mesh, args.style, progress=bar, **options_given(args)))
 
 
-def _paint(args: argparse.Namespace, paint: Callable[..., "jigsaw3d.Result"]) -> None:
+def _paint(args: argparse.Namespace, paint: Callable[[Progress], "jigsaw3d.Result"]) -> None:
     inputs = [path for path in (args.mesh, args.style) if path]
     check_output(args.output, inputs)
     check_suffix(args.output, ASSET_OUTPUTS)
@@ -81,7 +90,14 @@ def _paint(args: argparse.Namespace, paint: Callable[..., "jigsaw3d.Result"]) ->
         check_output(preview, inputs)
         check_suffix(preview, PREVIEW_OUTPUTS)
     with progress_bar(args.quiet) as progress:
-        result = paint(progress=progress, **options_given(args))
-        result.save(args.output, maps=args.maps, views=args.save_views, preview=preview, progress=progress)
-    report: Any = result.report
+        result = paint(progress)
+        result.save(
+            args.output,
+            maps=args.maps,
+            views=args.save_views,
+            preview=preview,
+            look=vars(args).get("save_look"),
+            progress=progress,
+        )
+    report = result.report
     print(json.dumps(dataclasses.asdict(report)) if args.json else "\n".join(map(printable, str(report).split("\n"))))

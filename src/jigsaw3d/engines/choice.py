@@ -1,5 +1,6 @@
 """Running the engine that the options name."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..style.reference import Reference
 from ..views.rendering import PaintedView, render
 from . import progressive
 from .surface import paint_surface
+from .surface.recolouring import Recolouring
 
 
 class Painting(NamedTuple):
@@ -22,17 +24,27 @@ class Painting(NamedTuple):
     """What it was made from, if the engine paints views."""
 
 
-def run_engine(surface: Surface, reference: Reference, options: Options, progress: Progress) -> Painting:
+def run_engine(
+    surface: Surface, reference: Reference, options: Options, progress: Progress, recolouring: Recolouring | None = None
+) -> Painting:
     if options.engine != "progressive" and options.views not in (None, "6"):
         raise Jigsaw3DError(f"--views {options.views} is for --engine progressive and for `jigsaw3d render`")
     if options.engine == "surface":
         if options.refine:
             raise Jigsaw3DError("--refine works on painted views: use it with a diffusion engine, or `jigsaw3d bake`")
-        return Painting(paint_surface(surface, reference, options, progress), [])
+        if options.material:
+            from .material import paint_material
+
+            return Painting(paint_material(surface, reference, options, progress), [])
+        return Painting(paint_surface(surface, reference, options, progress, recolouring), [])
+    if options.material:
+        raise Jigsaw3DError("--material needs no diffusion model: leave out --engine")
     from .from_views import paint_from_views  # slow to import
 
     engine = progressive.paint_views if options.engine == "progressive" else _jigsaw_views
     views = engine(surface, reference, options, progress)
+    if options.engine == "progressive":  # it has aligned each view already
+        options = replace(options, flow=False)
     return Painting(paint_from_views(surface, views, reference, options, progress), views)
 
 

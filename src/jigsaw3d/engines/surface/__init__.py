@@ -35,7 +35,7 @@ def paint_surface(
     """Paint guided by the asset's old colours if it has any, and otherwise by its parts."""
     progress("analyse", 0.0)
     exemplar = Exemplar.of(reference)
-    if options.keep_content > 0 and is_coloured(surface, in_a_library=recolouring is not None):
+    if options.keep_content > 0 and is_coloured(surface, recolouring):
         recolouring = recolouring or recolouring_for(surface, reference, options)
         guide = by_colours(surface, exemplar, recolouring, options.keep_content)
     else:

@@ -54,27 +54,38 @@ def visibility(surface: Surface, points: Points, open_share: Array) -> Array:  #
 def survey(surface: Surface) -> Survey:
     points = sample(surface, np.sqrt(surface.painted_area / _SURVEY_POINTS), np.random.default_rng(0))
     seen = visibility(surface, points, openness(surface, points))
-    colours = to_opponent(old_colours(surface).at(points._replace(footprint=np.minimum(points.footprint, np.float32(0.006))))[:, :3])
+    colours = to_opponent(
+        old_colours(surface).at(points._replace(footprint=np.minimum(points.footprint, np.float32(0.006))))[:, :3]
+    )
     return Survey(points, seen, *cluster(colours, seen, _MOST_COLOURS, apart=9))
 
 
 def fit_recolouring(surface: Surface, exemplar: Exemplar, keep: float, rng: np.random.Generator) -> Recolouring:
     points, seen, centres, labels = survey(surface)
-    count = len(centres) if len(centres) > 1 else 0
     shares, borders = np.bincount(labels, seen) / seen.sum(), contacts(points, labels, seen, len(centres))
-    return fit(exemplar, centres[:count], shares[:count], borders, keep, rng)
+    return fit(exemplar, centres, shares, borders, keep, rng)
 
 
-def is_coloured(surface: Surface, *, in_a_library: bool) -> bool:
-    """One colour says nothing about an asset alone. Among others it does, unless it is the grey of bare clay."""
+def is_coloured(surface: Surface, look: Recolouring | None) -> bool:
+    """One colour says nothing about an asset alone. Under a look it does, unless it is bare clay or all the look knows."""
     centres = survey(surface).centres
-    return len(centres) > 1 or (in_a_library and bool(length(centres[0, 1:]) > 3 or centres[0, 0] < 45))
+    if len(centres) > 1 or look is None:
+        return len(centres) > 1
+    is_clay = length(centres[0, 1:]) < 3 and centres[0, 0] > 45
+    return not (is_clay or (length(to_opponent(look.source[look.share == 1] / 255) - centres) < 3).any())
 
 
 def by_colours(surface: Surface, exemplar: Exemplar, recolouring: Recolouring, keep: float) -> Guide:
     table, layer = lookup_table(recolouring, exemplar, keep), old_colours(surface)
     demand = to_opponent(recolouring.paint / 255), recolouring.share + 1e-6
-    return Guide(lambda at: look_up(table, layer.at(at)), T("CSHADE", 0.5), T("CINK", 0.5), keep, 1 + T("SLACK", 1.5) * keep, demand)
+    return Guide(
+        lambda at: look_up(table, layer.at(at)),
+        T("CSHADE", 0.5),
+        T("CINK", 0.5),
+        keep,
+        1 + T("SLACK", 1.5) * keep,
+        demand,
+    )
 
 
 def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> Guide:

@@ -27,7 +27,7 @@ class Recolouring(NamedTuple):
 
 def fit(
     exemplar: Exemplar,
-    centres: Array,  # (K, 3) opponent; none for a bare asset
+    centres: Array,  # (K, 3) opponent
     shares: Array,  # (K,)
     borders: Array,  # (K, K)
     keep: float,
@@ -36,14 +36,16 @@ def fit(
     """Paints under which what differed still differs, with more for the common colours that the asset lacks."""
     count = len(_COMMON_COLOURS)
     common = _paints(exemplar, _COMMON_COLOURS, np.full(count, 1 / count), 1 - np.eye(count), keep, rng)
-    lacking = squared_distances(_COMMON_COLOURS, centres).min(axis=1, initial=np.inf) > _UNLIKE**2
-    own = _paints(exemplar, centres, shares, borders, keep, rng) if len(centres) else centres
+    lacking = squared_distances(_COMMON_COLOURS, centres).min(axis=1) > _UNLIKE**2
+    own = _paints(exemplar, centres, shares, borders, keep, rng)
     source, paint = np.vstack([centres, _COMMON_COLOURS[lacking]]), np.vstack([own, common[lacking]])
     share = np.concatenate([np.maximum(shares, 1e-4).round(4), np.zeros(lacking.sum())])
     return Recolouring(to_bytes(source @ FROM_OPPONENT.T), to_bytes(paint @ FROM_OPPONENT.T), share)
 
 
-def _paints(exemplar: Exemplar, centres: Array, shares: Array, borders: Array, keep: float, rng: np.random.Generator) -> Array:
+def _paints(
+    exemplar: Exemplar, centres: Array, shares: Array, borders: Array, keep: float, rng: np.random.Generator
+) -> Array:
     old = centres - shares @ centres
     middle = exemplar.shares @ exemplar.palette
     spread = np.sqrt(exemplar.shares @ (exemplar.palette - middle) ** 2)

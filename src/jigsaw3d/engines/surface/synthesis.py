@@ -48,7 +48,9 @@ class _Patchwork(NamedTuple):
 
 
 class Synthesis:
-    def __init__(self, surface: Surface, exemplar: Exemplar, guide: Guide, picture_size: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, surface: Surface, exemplar: Exemplar, guide: Guide, picture_size: float, rng: np.random.Generator
+    ) -> None:
         self._surface, self._exemplar, self._guide, self._size, self._rng = surface, exemplar, guide, picture_size, rng
         spread = exemplar.palette - exemplar.shares @ exemplar.palette
         self._heat = T("HEAT", 0.04) * float(exemplar.shares @ (spread**2).sum(axis=1)) + 0.05
@@ -75,7 +77,9 @@ class Synthesis:
         centres = choose_centres(points, colour, _SPACING * pixel)
         position, normal = points.position[centres], points.normal[centres]
         grid, pose = grid_of(position, REACH * _SPACING * pixel), np.zeros((len(centres), 4), np.float32)
-        discs = Discs(position, normal, np.zeros_like(normal), colour[centres], pose, grid, _SPACING * pixel, self._size)
+        discs = Discs(
+            position, normal, np.zeros_like(normal), colour[centres], pose, grid, _SPACING * pixel, self._size
+        )
         points.footprint[:] = pixel
         return _Patchwork(side, points, colour, shaded, relief, visibility(surface, points, open_share), centres, discs)
 
@@ -100,7 +104,9 @@ class Synthesis:
             follows = (discs.position @ (1 - mirror) < -0.5 * discs.spacing) & (twins.weight[:, 0] > 0.3)
             discs.pose[follows] = discs.pose[twins.disc[follows, 0]]
         for _ in range(int(T("ROUNDS0", 2))):
-            voted = to_opponent(show(discs, ties, exemplar.strokes, work.points.footprint, discs.guide, T("SOFT0", 0.3))[0][:, :3])
+            voted = to_opponent(
+                show(discs, ties, exemplar.strokes, work.points.footprint, discs.guide, T("SOFT0", 0.3))[0][:, :3]
+            )
             self._match(work, ties, members, voted, 0.0)
         return level
 
@@ -108,7 +114,9 @@ class Synthesis:
         """Finer discs aim for what the coarse ones show, plus the detail of the guide that those were too large for."""
         points, discs = work.points, work.discs
         parents = tie(coarse.discs, points.position, points.normal, work.colour)
-        shown, known = show(coarse.discs, parents, self._exemplar.strokes, points.footprint, coarse.shaded, T("SOFT", 0.3))
+        shown, known = show(
+            coarse.discs, parents, self._exemplar.strokes, points.footprint, coarse.shaded, T("SOFT", 0.3)
+        )
         gain = np.where(parents.weight[:, :1] > 0, np.float32(T("GAIN", 0.7)), np.float32(1))
         discs.tangent[:], discs.pose[:] = inherit(coarse.discs, parents.take(work.centres), discs.normal)
         ties, members, level, _, _ = _tie_up(work)

@@ -1,0 +1,49 @@
+"""The flags that make up a Look, for the commands that paint assets."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any
+
+import jigsaw3d
+
+from ..errors import Jigsaw3DError
+from .flags import add_options, options_given
+from .picture_flags import add_picture_flags, parse_crop
+
+
+def add_look_flags(parser: argparse.ArgumentParser) -> None:
+    """All but the picture, which the command adds as `style`."""
+    parser.add_argument("--look", metavar="FILE", type=Path, help="a saved look, in place of the picture")
+    add_picture_flags(parser)
+    parser.add_argument(
+        "--part",
+        metavar="GLOB=PICTURE",
+        action="append",
+        default=[],
+        help="paint these nodes or materials from PICTURE, PICTURE@X,Y,W,H, or the crop X,Y,W,H of the main picture",
+    )
+    parser.add_argument(
+        "--lock", metavar="GLOB", action="append", default=[], help="leave these nodes or materials as they are"
+    )
+    add_options(parser)
+
+
+def style_given(args: argparse.Namespace) -> tuple["Path | jigsaw3d.Look", dict[str, Any]]:
+    """The style, and the keywords that `stylize` and `Look.of` take with it."""
+    if (args.style is None) == (args.look is None):
+        raise Jigsaw3DError("name a picture or give --look FILE" + ", not both" * (args.look is not None))
+    style = args.style or jigsaw3d.load_look(args.look)
+    parts = dict(map(_part, args.part))
+    return style, {"crop": args.crop, "mask": args.mask, "parts": parts, "lock": args.lock, **options_given(args)}
+
+
+def _part(text: str) -> tuple[str, Any]:
+    pattern, _, picture = text.partition("=")
+    if not pattern or not picture:
+        raise Jigsaw3DError(f"--part takes GLOB=PICTURE, such as 'Roof*=tiles.jpg', not {text!r}")
+    cropped = re.fullmatch(r"(?:(.*)@)?(-?\d+(?:, *-?\d+){3})", picture)
+    if not cropped:
+        return pattern, Path(picture).expanduser()
+    crop = parse_crop(cropped[2])
+    return pattern, jigsaw3d.Picture.open(Path(cropped[1]).expanduser(), crop=crop) if cropped[1] else crop
