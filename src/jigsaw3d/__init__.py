@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .report import Report
     from .result import Result
     from .style.picture import Picture
+    from .tiles import save_tile
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "load_look",
     "render_views",
     "save_preview",
+    "save_tile",
     "stylize",
 ]
 
@@ -46,6 +48,7 @@ _HOMES = {
     "bake_views": "pipeline",
     "render_views": "pictures",
     "save_preview": "pictures",
+    "save_tile": "tiles",
     "stylize": "pipeline",
 }
 

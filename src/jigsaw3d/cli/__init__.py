@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import Jigsaw3DError
-from . import painting, research, viewing
+from . import library, painting, research, studio, tiling, viewing
 from .terminal import Parser, complain
 
 
@@ -12,7 +12,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(prog="jigsaw3d", description="Paint a 3D asset in the style of a picture.")
     parser.add_argument("--version", action="version", version=f"jigsaw3d {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (painting, viewing, research):
+    for group in (painting, library, studio, tiling, viewing, research):
         group.register(commands)
     args = parser.parse_args(arguments)
     if "run" not in args:
