@@ -1,50 +1,77 @@
 """Turning painted views into a Paint, for both diffusion engines and for views from other tools."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 
+from ..arrays import Array, f32, unit
 from ..bake.paint import Paint, Painted
+from ..compiled import in_parallel
+from ..geometry.layers import old_colours
 from ..geometry.surface import Points, Surface
 from ..options import Options
 from ..progress import Progress
 from ..style.reference import Reference
+from ..views.flow import aligned
 from ..views.inpainting import Inpainting
 from ..views.projection import Projection
-from ..views.rendering import PaintedView
+from ..views.refinement import refine
+from ..views.rendering import PaintedView, render
 from .surface import paint_over
 
 _COARSE_VIEW = 384
 """Views smaller than this hold no strokes of their own."""
+_FINE_BAND = 0.008
+"""The width of the detail that strokes add, in longest sides of the asset."""
 
 
 def paint_from_views(
     surface: Surface, views: Sequence[PaintedView], reference: Reference | None, options: Options, progress: Progress
 ) -> Paint:
     """With a picture, the surface engine paints what no camera saw; without one, that is inpainted."""
+    if options.flow:
+        progress("align", 0.0)
+        old_colours(surface)  # built once here, not by each thread
+        views = in_parallel(lambda view: aligned(view, *render(surface, [view.camera], len(view.image))), views)
     progress("project", 0.0)
-    projection = Projection(surface, views)
-    inpainting = Inpainting(surface, projection)
+    seamless = options.blend == "seamless"
+    projection = Projection(surface, views, blended=seamless)
+    refinement = refine(surface, projection, progress) if options.refine else None
+    if options.refine and refinement is None:
+        logging.getLogger("jigsaw3d").warning("--refine found no light in these views, and left them as they are")
+    if seamless and len(views) > 1:
+        projection.level(refinement.expected if refinement else None)
+    inpainting = Inpainting(surface, (refinement or projection).at)
     strokes = None if reference is None else paint_over(surface, inpainting.at, reference, options, progress)
-    coarse = max(len(painted.image) for painted in views) < _COARSE_VIEW
+    coarse = max(len(view.image) for view in views) < _COARSE_VIEW
     detail = coarse if options.detail is None else options.detail
-    if strokes and detail and coarse:
-        return strokes
 
     def paint(points: Points) -> Painted:
-        colour, confidence = projection.at(points)
+        if refinement:
+            colour, confidence, material = refinement.with_material(points)
+            normal = f32(unit(points.normal + confidence[:, None] * (material.normal - points.normal)))
+            seen = Painted(colour, None, normal, material.roughness)
+        else:
+            colour, confidence = projection.at(points)
+            seen = Painted(colour)
+        if strokes and detail:
+            return _with_detail(seen, confidence, strokes, points, _FINE_BAND * options.stroke_size)
+        unsure = np.flatnonzero(confidence < 1)
+        rest, trust = points.take(unsure), confidence[unsure, None]
+        filling = strokes(rest) if strokes else Painted(inpainting.at(rest))
+        colour[unsure] = trust * colour[unsure] + (1 - trust) * filling.colour
+        if filling.height is None:
+            return seen
         height = np.zeros(len(colour), np.float32)
-        which = slice(None) if strokes and detail else np.flatnonzero(confidence < 1)
-        rest, trust = points.take(which), confidence[which, None]
-        if strokes is None:
-            colour[which] = trust * colour[which] + (1 - trust) * inpainting.at(rest)
-            return Painted(colour, height)
-        painted = strokes(rest)
-        if detail:  # the strokes' finest band: they, less their own average over a few pixels of a view
-            broad = strokes(rest._replace(footprint=np.full_like(rest.footprint, 0.008 * options.stroke_size)))
-            colour += painted.colour - broad.colour
-        colour[which] = trust * colour[which] + (1 - trust) * painted.colour
-        height[which] = painted.height * (1 if detail else 1 - trust[:, 0])
-        return Painted(colour, height)
+        height[unsure] = filling.height * (1 - trust[:, 0])
+        return seen._replace(height=height)
 
     return paint
+
+
+def _with_detail(seen: Painted, confidence: Array, strokes: Paint, points: Points, width: float) -> Painted:
+    """Add the strokes' finest band: they, less their own average over `width`."""
+    fine, broad = strokes(points), strokes(points._replace(footprint=np.maximum(points.footprint, np.float32(width))))
+    colour = fine.colour + confidence[:, None] * (seen.colour - broad.colour)
+    return seen._replace(colour=colour, height=fine.height)

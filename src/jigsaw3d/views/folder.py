@@ -43,6 +43,7 @@ def folder_files(
             "normal": to_bytes(seen.normal / 2 + 0.5),
             "depth": np.rint(seen.depth * 65535).astype(np.uint16),
             "edge": seen.edges * np.uint8(255),
+            "canny": seen.canny * np.uint8(255),
             "mask": seen.mask * np.uint8(255),
         }
         names = {kind: f"{kind}_{k:02}.png" for kind in maps}
@@ -54,7 +55,7 @@ def folder_files(
     index = {"format": "jigsaw3d-views", "version": VERSION, "frame": frame, "views": entries}
     files = dict(zip(images, in_parallel(encode_png, images.values()), strict=True))
     for entry in entries:
-        entry["color_sha256"] = hashlib.sha256(files[folder / entry["color"]]).hexdigest()
+        entry["unpainted_sha256"] = None if painted else hashlib.sha256(files[folder / entry["color"]]).hexdigest()
     return files | {folder / _INDEX: json.dumps(index, indent=1).encode()}
 
 
@@ -62,8 +63,8 @@ def check_unpainted(folder: Path) -> None:
     """Rendering again must not wipe out the painting that someone has done since."""
     try:
         entries = json.loads((folder / _INDEX).read_bytes())["views"]
-        written = {f"color_{k:02}.png": entry["color_sha256"] for k, entry in enumerate(entries)}
-    except (OSError, ValueError, KeyError, TypeError):  # not a folder of ours
+        written = {f"color_{k:02}.png": entry["unpainted_sha256"] for k, entry in enumerate(entries)}
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):  # not a folder of ours
         return
     for name, digest in written.items():
         if (folder / name).is_file() and hashlib.sha256(read_file(folder / name)).hexdigest() != digest:
@@ -79,18 +80,24 @@ def read_folder(folder: Path) -> Folder:
         poses = np.array([[entry[key] for key in ("azimuth", "elevation", "span")] for entry in index["views"]], float)
         names = [str(entry["color"]) for entry in index["views"]]
         up, box = index["frame"]["up"], np.array(index["frame"]["box"], float).reshape(3)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise Jigsaw3DError(f"{path}: is not as `jigsaw3d render` writes it ({error!r})") from error
     if not 0 < len(names) <= MAX_VIEWS or not np.isfinite(poses).all() or poses[:, 2].min() < 1e-3:
         raise Jigsaw3DError(f"{path}: needs 1 to {MAX_VIEWS} views, each with finite angles and a span above 0")
-    sources = []
-    for name in names:
-        if (source := find_side_file(path, name, IMAGE_SUFFIXES)) is None:
-            raise Jigsaw3DError(f"{folder / name}: is missing; restore it, or remove its view from {_INDEX}")
-        sources.append(source)
+    if up not in ("x", "y", "z", "-x", "-y", "-z"):
+        raise Jigsaw3DError(f"{path}: up must be x, y, z, -x, -y or -z, not {up!r}")
+    sources = [_find_view(path, name) for name in names]
     images = in_parallel(_read_view, sources)
     views = [PaintedView(Camera(*pose), image) for pose, image in zip(poses.tolist(), images, strict=True)]
     return Folder(views, up, box, [path, *sources])
+
+
+def _find_view(index: Path, name: str) -> Path:
+    """Some painting tools save under another suffix."""
+    for guess in (name, *(name.rpartition(".")[0] + suffix for suffix in sorted(IMAGE_SUFFIXES))):
+        if source := find_side_file(index, guess, IMAGE_SUFFIXES):
+            return source
+    raise Jigsaw3DError(f"{index.parent / name}: is missing; restore it, or remove its view from {_INDEX}")
 
 
 def _read_view(path: Path) -> Array:  # (S, S, 4)

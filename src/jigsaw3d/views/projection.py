@@ -1,144 +1,219 @@
 """Painted views, read at surface points: a depth test, confidence weights, and blending that stays sharp."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from ..arrays import Array, f32
-from ..compiled import in_chunks, in_parallel, kernel
+from ..compiled import in_chunks, in_parallel, inlined, kernel
 from ..geometry.layers import old_colours
 from ..geometry.raster import seen_points, view
 from ..geometry.surface import Points, Surface
-from ..vectors import inner, row
+from ..vectors import Vector, along, inner, put, row
 from .rendering import PaintedView
 from .trust import trust_of
 
-_GRAZING = 0.12
+GRAZING = 0.12
 """The cosine below which a view says nothing."""
-SHARP = 4
-"""Weights are squared this many times, so that one view gives the detail nearly everywhere."""
+SURE = 1 / 12
+"""The weight from which one view is enough."""
+_FROM_BEHIND = 0.3
+"""The back of a sheet counts, but less."""
+_RIVAL = 0.7
+"""In a sharp blend, a view with less than this share of the best weight would add under a level of colour."""
 _LEVELLING_SIDE = 96
+_MOST_SHIFT = 0.25
+"""Views that differ by more than this show different things, not one thing in different light."""
 
 
 class _Stack(NamedTuple):
     """The views, end to end."""
 
-    matrices: Array  # (views, 3, 4)
+    axes: Array  # (views * 3, 3) right, down and back
+    scale: Array  # (views,) pixels to the unit of length
     places: Array  # (views, 2): first pixel, and side
     colour: Array  # (P, 4) bytes: sRGB, and trust
     nearness: Array  # (P,)
 
 
-class Projection:
-    """Each view is first shifted, smoothly, towards what the others show. The cuts between them then do not show."""
+class Sightings(NamedTuple):
+    """What each view shows at some points."""
 
-    def __init__(
-        self, surface: Surface, views: Sequence[PaintedView], *, sharpness: int = SHARP, level: bool = True
-    ) -> None:
-        self._surface, self._sharpness = surface, sharpness
-        old_colours(surface)
-        nearness = in_parallel(lambda painted: view(surface, painted.camera, len(painted.image)).nearness, views)
-        trust = in_parallel(lambda k: trust_of(views[k].image, nearness[k]), range(len(views)))
-        sides = [len(painted.image) for painted in views]
+    colour: Array  # (N, views, 3) sRGB
+    weight: Array  # (N, views); 0 where it shows nothing, and below 0 where it sees the face from behind
+
+
+class Projection:
+    def __init__(self, surface: Surface, views: Sequence[PaintedView], *, blended: bool = True) -> None:
+        """Unless `blended`, each point takes the colour of its most face-on view alone."""
+        self._surface, self._blended = surface, blended
+        self.cameras = [painted.camera for painted in views]
+        sides = np.array([len(painted.image) for painted in views], np.int64)
+        ends = np.cumsum(sides**2)
         self._stack = _Stack(
-            f32([painted.camera.matrix(side) for painted, side in zip(views, sides, strict=True)]),
-            np.column_stack([np.cumsum([0, *np.square(sides)])[:-1], sides]).astype(np.int64),
+            f32(np.concatenate([camera.axes * [[1], [-1], [1]] for camera in self.cameras])),
+            f32(sides / [camera.span for camera in self.cameras]),
+            np.column_stack([ends - sides**2, sides]),
             np.concatenate([painted.image.reshape(-1, 4) for painted in views]),
-            np.concatenate([depths.ravel() for depths in nearness]),
+            np.empty(ends[-1], np.float32),
         )
-        self._stack.colour[:, 3] = np.concatenate([values.ravel() for values in trust]) * 255
-        if level and len(views) > 1:
-            shifts = in_parallel(lambda k: self._shift(k, views[k]), range(len(views)))
-            in_parallel(lambda k: self._apply(k, shifts[k]), range(len(views)))
+
+        def prepare(k: int) -> None:
+            nearness, own = view(surface, self.cameras[k], int(sides[k])).nearness, self._pixels(k)
+            self._stack.nearness[own] = nearness.ravel()
+            self._stack.colour[own, 3] = trust_of(views[k].image, nearness).ravel()
+
+        old_colours(surface)  # built once here, not by each thread
+        in_parallel(prepare, range(len(views)))
 
     def at(self, points: Points) -> tuple[Array, Array]:  # (N, 3) sRGB, (N,) confidence from 0 to 1
-        return self._read(self._stack, points, self._sharpness)
+        colour, confidence = np.empty_like(points.position), np.empty_like(points.footprint)
+        scene = self._stack, self._surface.face_normals, self._surface.shown, self._blended
 
-    def _read(self, stack: _Stack, points: Points, sharpness: int) -> tuple[Array, Array]:
-        result = np.empty((len(points.face), 4), np.float32)
-        normals = self._surface.face_normals
-        in_chunks(lambda s: _project(stack, normals, *points.take(s), sharpness, result[s]), len(result))
-        result[~self._surface.shown[points.face], 3] = 0
-        return result[:, :3], result[:, 3]
+        def part(s: slice) -> None:
+            _blend(*scene, points.face[s], points.position[s], points.normal[s], colour[s], confidence[s])
 
-    def _shift(self, k: int, painted: PaintedView) -> Array:  # (side, side, 3)
-        from scipy.ndimage import gaussian_filter
+        in_chunks(part, len(colour), 1 << 17)
+        return colour, confidence
 
-        side = _LEVELLING_SIDE
-        pixels, points = seen_points(self._surface, painted.camera, view(self._surface, painted.camera, 2 * side))
-        alone = self._stack._replace(matrices=self._stack.matrices[k : k + 1], places=self._stack.places[k : k + 1])
-        (own, confidence), (together, _) = self._read(alone, points, 0), self._read(self._stack, points, 0)
+    def sightings(self, points: Points) -> Sightings:
+        shape = len(points.face), len(self.cameras)
+        seen = Sightings(np.zeros((*shape, 3), np.float32), np.zeros(shape, np.float32))
+        surface = self._surface
+        _observe(self._stack, surface.face_normals, surface.shown, points.face, points.position, points.normal, *seen)
+        return seen
+
+    def level(self, expected: Callable[[int, Points, Sightings], Array] | None = None) -> None:
+        """Shift each view, smoothly, towards the colours expected of it: by default, the mean of all the views.
+
+        The cuts between them then do not show, and their detail is untouched.
+        """
+        shifts = in_parallel(lambda k: self._shift(k, expected or _mean), range(len(self.cameras)))
+        in_parallel(lambda k: self._apply(k, shifts[k]), range(len(self.cameras)))
+
+    def _pixels(self, k: int) -> slice:
+        start, side = self._stack.places[k]
+        return slice(start, start + side**2)
+
+    def _shift(self, k: int, expected: Callable[[int, Points, Sightings], Array]) -> Array:  # (side, side, 3)
+        side, camera = _LEVELLING_SIDE, self.cameras[k]
+        pixels, points = seen_points(self._surface, camera, view(self._surface, camera, 2 * side))
+        seen = self.sightings(points)
+        gap = np.clip(expected(k, points, seen) - seen.colour[:, k], -_MOST_SHIFT, _MOST_SHIFT)
         sums = np.zeros((4 * side * side, 4), np.float32)
-        # Views that differ by more than this show different things, not one thing in different light.
-        sums[pixels] = np.column_stack([np.clip(together - own, -0.25, 0.25), np.ones(len(own))]) * confidence[:, None]
+        sums[pixels] = np.column_stack([gap, np.ones(len(gap))]) * np.abs(seen.weight[:, k, None])
         sums = gaussian_filter(sums.reshape(side, 2, side, 2, 4).sum(axis=(1, 3)), 1.5, axes=(0, 1))
         return sums[..., :3] / (sums[..., 3:] + 1e-3)
 
     def _apply(self, k: int, shift: Array) -> None:
-        start, side = self._stack.places[k]
-        pixels = self._stack.colour[start : start + side**2]
+        side, pixels = int(self._stack.places[k, 1]), self._stack.colour[self._pixels(k)]
         for channel in range(3):
-            wide = Image.fromarray(f32(shift[..., channel] * 255)).resize((side, side), Image.Resampling.BILINEAR)
-            pixels[:, channel] = np.clip(pixels[:, channel] + np.asarray(wide).ravel() + 0.5, 0, 255)
+            wide = Image.fromarray(f32(shift[..., channel] * 255 + 0.5)).resize((side, side), Image.Resampling.BILINEAR)
+            pixels[:, channel] = np.clip(np.asarray(wide).ravel() + pixels[:, channel], 0, 255)
+
+
+def _mean(k: int, points: Points, seen: Sightings) -> Array:
+    weight = np.abs(seen.weight)
+    return (weight[:, None] @ seen.colour)[:, 0] / (weight.sum(axis=1, keepdims=True) + 1e-12)
+
+
+@inlined
+def sharpened(weight: float) -> float:
+    """Its sixteenth power, so that one view gives the detail nearly everywhere."""
+    weight *= weight
+    weight *= weight
+    weight *= weight
+    return weight * weight
+
+
+@inlined
+def _facing(stack: _Stack, k: int, flat: Vector, smooth: Vector) -> float:
+    """The most weight that a view can have at a point with these normals."""
+    back = row(stack.axes, 3 * k + 2)
+    square_on = inner(flat, back)
+    if abs(square_on) < GRAZING:
+        return 0.0
+    return ((abs(square_on) + abs(inner(smooth, back))) / 2 - GRAZING) * (1.0 if square_on > 0 else _FROM_BEHIND)
+
+
+@inlined
+def _look(stack: _Stack, k: int, p: Vector, flat: Vector) -> tuple[Vector, float]:
+    """A view's colour at a point, from those of the four pixels round it that lie on its plane; and their trust."""
+    right, down, back = row(stack.axes, 3 * k), row(stack.axes, 3 * k + 1), row(stack.axes, 3 * k + 2)
+    side, scale = stack.places[k, 1], stack.scale[k]
+    x, y = inner(p, right) * scale + (side - 1) / 2, inner(p, down) * scale + (side - 1) / 2
+    colour, passed, trust = (0.0, 0.0, 0.0), 0.0, 0.0
+    if not (0 <= x < side - 1 and 0 <= y < side - 1):
+        return colour, 0.0
+    square_on = inner(flat, back)
+    dx, dy = inner(flat, right) / square_on, inner(flat, down) / square_on
+    slack = (0.6 + 0.5 * (abs(dx) + abs(dy))) if square_on > 0 else 0.1
+    s, t, first = x - int(x), y - int(y), stack.places[k, 0] + int(y) * side + int(x)
+    plane = inner(p, back) * scale + dx * s + dy * t
+    for corner in range(4):
+        across, below = corner & 1, corner >> 1
+        at = np.uint64(first + below * side + across)
+        if abs(stack.nearness[at] - plane + dx * across + dy * below) < slack and stack.colour[at, 3]:
+            w = (s if across else 1 - s) * (t if below else 1 - t) + 1e-6
+            colour, passed, trust = along(colour, w, row(stack.colour, at)), passed + w, trust + w * stack.colour[at, 3]
+    if passed == 0:
+        return colour, 0.0
+    return along((0.0, 0.0, 0.0), 1 / (255 * passed), colour), trust / 255
 
 
 @kernel
-def _project(
+def _blend(
     stack: _Stack,
     face_normals: Array,
+    shown: Array,
+    blended: bool,
     face: Array,
-    weights: Array,
-    footprint: Array,
     position: Array,
     normal: Array,
-    sharpness: int,
-    result: Array,
+    colour: Array,
+    confidence: Array,
 ) -> None:
-    matrices = stack.matrices.reshape(-1, 4)
+    count, winner = len(stack.scale), 0
     for i in range(len(face)):
         p, n, flat = row(position, i), row(normal, i), row(face_normals, face[i])
-        r = g = b = total = best = 0.0
-        for k in range(len(stack.places)):
-            right, down, back = row(matrices, 3 * k), row(matrices, 3 * k + 1), row(matrices, 3 * k + 2)
-            scale = 1 / math.sqrt(inner(back, back))
-            square_on = inner(flat, back) * scale
-            facing = (abs(square_on) + abs(inner(n, back)) * scale) / 2 - _GRAZING
-            most = facing * (1.0 if square_on > 0 else 0.3)  # the back of a sheet counts, but less
-            if abs(square_on) < _GRAZING or most <= best * (0.6 if sharpness >= SHARP else 0.0):
+        mixed, total, best = (0.0, 0.0, 0.0), 0.0, 0.0
+        first = winner  # the last point's best view is likely this one's, and then most others need no look
+        for turn in range(count if shown[face[i]] else 0):
+            k = first + turn - (count if first + turn >= count else 0)
+            facing = _facing(stack, k, flat, n)
+            if facing <= best * _RIVAL:
                 continue
-            start, side = stack.places[k, 0], stack.places[k, 1]
-            x, y = inner(p, right) + matrices[3 * k, 3] - 0.5, inner(p, down) + matrices[3 * k + 1, 3] - 0.5
-            if not (0 <= x < side - 1 and 0 <= y < side - 1):
-                continue
-            dx, dy = inner(flat, right) * scale / square_on, inner(flat, down) * scale / square_on
-            slack = (0.6 + 0.5 * (abs(dx) + abs(dy))) if square_on > 0 else 0.1
-            vr = vg = vb = passed = trust = 0.0
-            for corner in range(4):
-                column, line = int(x) + (corner & 1), int(y) + (corner >> 1)
-                at = start + line * side + column
-                expected = inner(p, back) - dx * (column - x) - dy * (line - y)
-                if stack.colour[at, 3] and abs(stack.nearness[at] - expected) < slack:
-                    w = (1 - abs(column - x)) * (1 - abs(line - y))
-                    vr, vg, vb = (
-                        vr + w * stack.colour[at, 0],
-                        vg + w * stack.colour[at, 1],
-                        vb + w * stack.colour[at, 2],
-                    )
-                    passed, trust = passed + w, trust + w * stack.colour[at, 3] / 255
-            if passed > 0.01:
-                weight = most * trust
-                best = max(best, weight)
-                for _ in range(sharpness):
-                    weight *= weight
-                share = weight / passed / 255
-                r, g, b, total = r + share * vr, g + share * vg, b + share * vb, total + weight
-        scale = 1 / total if total > 1e-280 else 0.0
-        result[i, 0], result[i, 1], result[i, 2], result[i, 3] = (
-            r * scale,
-            g * scale,
-            b * scale,
-            min(best * 12, 1.0) * (scale > 0),
-        )
+            seen, trust = _look(stack, k, p, flat)
+            weight = facing * trust
+            if blended:
+                mixed, total = along(mixed, sharpened(weight), seen), total + sharpened(weight)
+            elif weight > best:
+                mixed, total = seen, 1.0
+            if weight > best:
+                best, winner = weight, k
+        put(colour, i, along((0.0, 0.0, 0.0), 1 / total if total > 1e-280 else 0.0, mixed))
+        confidence[i] = min(best / SURE, 1.0)
+
+
+@kernel
+def _observe(
+    stack: _Stack,
+    face_normals: Array,
+    shown: Array,
+    face: Array,
+    position: Array,
+    normal: Array,
+    colour: Array,
+    weight: Array,
+) -> None:
+    for i in range(len(face)):
+        flat = row(face_normals, face[i])
+        for k in range(len(stack.scale) if shown[face[i]] else 0):
+            facing = _facing(stack, k, flat, row(normal, i))
+            if facing > 0:
+                seen, trust = _look(stack, k, row(position, i), flat)
+                colour[i, k, 0], colour[i, k, 1], colour[i, k, 2] = seen
+                weight[i, k] = facing * trust * (1 if inner(flat, row(stack.axes, 3 * k + 2)) > 0 else -1)

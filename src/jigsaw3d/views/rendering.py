@@ -1,9 +1,11 @@
 """Unlit views of a surface: what the diffusion engines, and other tools, paint over."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from ..arrays import Array, dot, f32
 from ..colour import to_bytes
@@ -12,6 +14,7 @@ from ..geometry.cameras import Camera
 from ..geometry.layers import old_colours
 from ..geometry.raster import seen_points, view
 from ..geometry.surface import Surface
+from .canny import canny
 
 BACKGROUND = 0.5
 _CREASE_COSINE = np.cos(np.radians(30))
@@ -44,6 +47,18 @@ class Render:
         if len(seen := self.nearness[self.mask]):
             depth[self.mask] = 1 - 0.9 * (seen.max() - seen) / max(np.ptp(seen), 1.0)
         return depth
+
+    @cached_property
+    def shaded(self) -> Array:  # (S, S, 3) bytes
+        """Softly lit from the camera, so that an asset of one colour still shows its form."""
+        facing = np.abs(self.normal @ f32(self.camera.axes[2]))
+        return to_bytes(self.colour * np.where(self.mask, 0.35 + 0.6 * facing, np.float32(1))[..., None])
+
+    @property
+    def canny(self) -> Array:  # (S, S) bool
+        """Canny's edges of the shaded view, and the geometry's own where those miss them."""
+        found = canny(self.shaded)
+        return found | (self.edges & ~maximum_filter(found, 5))
 
     @property
     def edges(self) -> Array:  # (S, S) bool

@@ -11,14 +11,13 @@ from .rendering import depth_steps
 _AT_AN_EDGE = 0.15
 
 
-def trust_of(image: Array, nearness: Array) -> Array:  # (S, S, 4) bytes, (S, S) -> (S, S)
-    """1 in the open, falling towards outlines, and 0 where a pixel has the colour of what lies across one."""
-    trust = ((nearness > FAR) & (image[..., 3] >= 128)).astype(np.float32)
+def trust_of(image: Array, nearness: Array) -> Array:  # (S, S, 4) bytes, (S, S) -> (S, S) bytes
+    """255 in the open, falling towards outlines, and 0 where a pixel has the colour of what lies across one."""
+    trust = ((nearness > FAR) & (image[..., 3] >= 128)) * np.uint8(255)
     reach = max(4, len(image) // 128)
-    _doubt(image, depth_steps(nearness), reach, trust)
-    turned = np.ascontiguousarray(trust.T)
-    _doubt(np.ascontiguousarray(image.swapaxes(0, 1)), depth_steps(nearness.T), reach, turned)
-    return np.ascontiguousarray(turned.T)
+    _doubt(image, nearness, depth_steps(nearness), reach, trust)
+    _doubt(image.swapaxes(0, 1), nearness.T, depth_steps(nearness.T), reach, trust.T)
+    return trust
 
 
 @inlined
@@ -38,8 +37,16 @@ def _run(steps: Array, y: int, x: int, direction: int, most: int) -> int:
     return count
 
 
+@inlined
+def _share(colour: Vector, own: Vector, other: Vector) -> float:
+    """How much of a colour is `other`, if it is a mixture of the two; otherwise 0."""
+    span = minus(other, own)
+    share = inner(minus(colour, own), span) / (inner(span, span) + 1e-9)
+    return share if gap2(colour, along(own, share, span)) < 0.02 * inner(span, span) else 0.0
+
+
 @kernel
-def _doubt(image: Array, steps: Array, reach: int, trust: Array) -> None:
+def _doubt(image: Array, nearness: Array, steps: Array, reach: int, trust: Array) -> None:
     """Along rows: walk away from each step in depth, on both sides."""
     for y in range(steps.shape[0]):
         for between in range(steps.shape[1]):
@@ -47,17 +54,19 @@ def _doubt(image: Array, steps: Array, reach: int, trust: Array) -> None:
                 continue
             for direction in (-1, 1):
                 first, opposite = between + (direction > 0), between + (direction < 0)
-                room = _run(steps, y, first, direction, 2 * reach)
+                room, beyond = _run(steps, y, first, direction, 2 * reach), _run(steps, y, opposite, -direction, reach)
                 own = _colour(image, y, first + direction * min(reach, room // 2))
-                other = _colour(image, y, opposite - direction * (_run(steps, y, opposite, -direction, reach) * 3 // 4))
-                span = minus(other, own)
-                straying = True
+                other = _colour(image, y, opposite - direction * (beyond * 3 // 4))
+                backdrop = nearness[y, opposite] <= FAR
+                # Paint that strays is all of a piece with what lies across the step, and stands out on this side.
+                spills = gap2(own, other) > 0.04 and _share(_colour(image, y, opposite), own, other) > 0.4
+                spills = spills and (backdrop or (beyond == reach and room == 2 * reach))
+                straying = image[y, opposite, 3] >= 128
                 for k in range(min(reach, room + 1)):
                     x = first + direction * k
                     colour = _colour(image, y, x)
-                    share = inner(minus(colour, own), span) / (inner(span, span) + 1e-9)
-                    mixed = share > 0.15 and gap2(colour, along(own, share, span)) < 0.02 * inner(span, span)
                     # A strip too narrow to have a colour of its own may have been painted over altogether.
-                    lost = room < 2 * reach and gap2(colour, other) < 0.003
-                    straying = straying and (lost or (mixed and inner(span, span) > 0.04))
-                    trust[y, x] = min(trust[y, x], 0.0 if straying else _AT_AN_EDGE + (1 - _AT_AN_EDGE) * k / reach)
+                    lost = backdrop and room < 2 * reach and gap2(colour, other) < 0.003
+                    straying = straying and (lost or (spills and _share(colour, own, other) > 0.04))
+                    most = 0.0 if straying else _AT_AN_EDGE + (1 - _AT_AN_EDGE) * k / reach
+                    trust[y, x] = min(trust[y, x], int(255 * most))

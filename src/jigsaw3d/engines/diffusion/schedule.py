@@ -39,6 +39,12 @@ def leading(levels: Array, steps: int) -> Schedule:
     return Schedule(timesteps, np.append(levels[timesteps], 0))
 
 
+def trailing(levels: Array, steps: int) -> Schedule:
+    """Equal strides from the very highest noise, as ConsisLoRA samples."""
+    timesteps = np.round(len(levels) - np.arange(steps) * len(levels) / steps).astype(int) - 1
+    return Schedule(timesteps, np.append(levels[timesteps], 0))
+
+
 def karras(levels: Array, steps: int) -> Schedule:
     """Equal strides in σ^(1/7) (Karras et al. 2022), which suit a second-order solver.
 

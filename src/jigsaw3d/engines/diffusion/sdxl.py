@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import diffusers
+import numpy as np
 import torch
 import transformers
-from diffusers import AutoencoderKL, UNet2DConditionModel
+from diffusers import AutoencoderKL, ControlNetModel, UNet2DConditionModel
 from transformers import CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer
 
 from ...arrays import Array
@@ -95,6 +96,35 @@ class Base:
                 tokenizers.append(CLIPTokenizer.from_pretrained(folder, local_files_only=True))
             encoders.append(_load(kind, self.files, f"text_encoder{suffix}", hardware.dtype))
         return PromptEncoder(tokenizers, encoders, hardware.device)
+
+
+@dataclass(frozen=True)
+class ControlNet:
+    """Where a ControlNet's files are."""
+
+    files: Files
+
+    @classmethod
+    def locate(cls, name: str) -> "ControlNet":
+        return cls(locate(name, lambda has: _model_files(has, "", "diffusion_pytorch_model")))
+
+    def empty(self, unet: Any) -> Any:
+        """Its shapes, on the meta device, once they are seen to fit the UNet's."""
+        config = self.files.read_json("config.json")
+        if config.get("_class_name") != "ControlNetModel":
+            raise Jigsaw3DError(f"{self.files.name}: is a {config.get('_class_name')}; give a ControlNetModel for SDXL")
+        with _reading(self.files, ""), torch.device("meta"):
+            network: Any = ControlNetModel.from_config(config)
+        for key in ("block_out_channels", "layers_per_block", "cross_attention_dim", "in_channels"):
+            if not np.array_equal(network.config[key], unet.config[key]):
+                raise Jigsaw3DError(
+                    f"{self.files.name}: has {key} = {network.config[key]} and the base model {unet.config[key]}; "
+                    "give a ControlNet made for this base"
+                )
+        return network
+
+    def load(self, dtype: torch.dtype) -> Any:
+        return _load(ControlNetModel, self.files, "", dtype)
 
 
 def _base_files(has: Collection[str], *, with_vae: bool) -> list[str]:

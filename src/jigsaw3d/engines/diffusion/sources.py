@@ -20,7 +20,11 @@ from . import first_line
 SDXL = "stabilityai/stable-diffusion-xl-base-1.0"
 HALF_PRECISION_VAE = "madebyollin/sdxl-vae-fp16-fix"
 MV_ADAPTER = "huanngzh/mv-adapter"
+DEPTH_CONTROLNET = "diffusers/controlnet-depth-sdxl-1.0"
+CANNY_CONTROLNET = "diffusers/controlnet-canny-sdxl-1.0"
+BIREFNET = "onnx-community/BiRefNet_lite-ONNX"
 PINNED = {
+    BIREFNET.lower(): "de15b22ba131738a16dff04aab8bdf8dc32e3ac1",
     SDXL: "462165984030d82259a11f4367a4eed129e94a7b",
     HALF_PRECISION_VAE: "207b116dae70ace3637169f1ddd2434b91b3a8cd",
     MV_ADAPTER: "6de4033df6b53366f3c009d22f5ec434bb55e59f",

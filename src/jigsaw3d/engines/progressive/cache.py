@@ -1,0 +1,85 @@
+"""Trained LoRAs and finished views, kept on disk under a digest of all that they depend on."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import Jigsaw3DError
+from ...files import read_file, write_files
+from ...geometry.cameras import Camera
+from ...images import decode_texture, encode_png
+from ...views.rendering import PaintedView
+from ..diffusion.sources import Files
+from .lora_files import FILE_NAME, STYLE_BLOCK, Lora, lora_bytes, read_lora
+
+_VERSION = "v1"
+_WHOLE, _PROBES, _PROBE_BYTES = 1 << 28, 512, 4096
+
+
+def digest(*parts: Any) -> str:
+    """Of arrays, and of anything whose `repr` tells all about it."""
+    total = hashlib.sha256()
+    for part in parts:
+        is_array = isinstance(part, np.ndarray)
+        total.update(repr((part.shape, part.dtype) if is_array else part).encode())
+        total.update(part.tobytes() if is_array else b"")
+    return total.hexdigest()[:24]
+
+
+def fingerprint(sources: Iterable[Files]) -> str:
+    """Of the files' content, wherever they are. Very large files are sampled."""
+    total = hashlib.sha256()
+    for files in sources:
+        for name, size in sorted(files.sizes.items()):
+            with (files.folder / name).open("rb") as stream:
+                for start in range(0, size, size // _PROBES) if size > _WHOLE else [0]:
+                    stream.seek(start)
+                    total.update(stream.read(_PROBE_BYTES if size > _WHOLE else -1))
+    return total.hexdigest()
+
+
+class Cache:
+    """A damaged entry counts as absent, and is made again."""
+
+    def __init__(self, folder: str | None) -> None:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "jigsaw3d")
+        self.folder = Path(folder or home).expanduser() / _VERSION
+        try:  # found out now, and not after the training
+            write_files(
+                {self.folder / "README.txt": b"LoRAs and views kept by jigsaw3d. Any of them can be deleted.\n"}
+            )
+        except (Jigsaw3DError, OSError) as error:
+            raise Jigsaw3DError(f"cannot write to {self.folder}: name another folder with --cache") from error
+
+    def lora_path(self, key: str) -> Path:
+        return self.folder / "loras" / key / FILE_NAME
+
+    def lora(self, key: str, layers: dict[str, tuple[int, int]]) -> Lora | None:
+        with suppress(Jigsaw3DError):
+            return read_lora(self.lora_path(key), layers, STYLE_BLOCK)
+        return None
+
+    def keep_lora(self, key: str, lora: Lora) -> None:
+        write_files({self.lora_path(key): lora_bytes(lora)})
+
+    def views(self, key: str, cameras: Sequence[Camera], size: int) -> list[PaintedView]:
+        """As many as were finished, from the first on."""
+        views = []
+        with suppress(Jigsaw3DError):
+            for k, camera in enumerate(cameras):
+                image = decode_texture(read_file(self._view_path(key, k)), key)
+                if image is None or image.shape != (size, size, 4):
+                    break
+                views.append(PaintedView(camera, image))
+        return views
+
+    def keep_view(self, key: str, k: int, view: PaintedView) -> None:
+        write_files({self._view_path(key, k): encode_png(view.image)})
+
+    def _view_path(self, key: str, k: int) -> Path:
+        return self.folder / "views" / key / f"{k:02}.png"

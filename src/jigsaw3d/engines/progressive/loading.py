@@ -1,0 +1,86 @@
+"""From options to networks. Whatever can be refused is refused before the weights are downloaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from ...errors import Jigsaw3DError
+from ...options import Options
+from ...progress import Progress
+from ..diffusion.autoencoder import PIXELS_PER_LATENT
+from ..diffusion.hardware import Hardware, choose_device, choose_hardware
+from ..diffusion.sdxl import Base, ControlNet
+from ..diffusion.sources import CANNY_CONTROLNET, DEPTH_CONTROLNET, HALF_PRECISION_VAE, SDXL, Files, download
+from .adapters import Adapters
+from .lora_files import CONTENT_BLOCK, STYLE_BLOCK, Lora, adapted_layers, locate_lora, read_lora
+from .masks import Segmenter, locate_segmenter
+from .networks import Networks
+
+_SIDE_STEP = 32
+_ROOM_TO_TRAIN = 12e9
+"""Bytes free on a GPU, below which activations are worked out again instead of kept."""
+
+
+@dataclass(frozen=True)
+class Models:
+    """Everything a run needs, on disk. The large networks are not yet loaded."""
+
+    base: Base
+    controlnets: list[ControlNet]
+    hardware: Hardware
+    size: int
+    """The side of a view, in pixels."""
+    layers: dict[str, tuple[int, int]]
+    style: Lora
+    content: Lora
+    """These two are empty unless the user gave them."""
+    segmenter: Segmenter | None
+    sources: list[Files]
+
+    def load(self, progress: Progress) -> Networks:
+        """Call it inside `Hardware.running`."""
+        base, hardware = self.base, self.hardware
+        progress("loading models", 0.1)
+        unet = hardware.place(base.load_unet(hardware.dtype))
+        progress("loading models", 0.5)
+        controlnets = [hardware.place(controlnet.load(hardware.dtype)) for controlnet in self.controlnets]
+        progress("loading models", 0.8)
+        autoencoder, encode_prompt = base.load_autoencoder(hardware), base.load_prompt_encoder(hardware)
+        on_cuda = hardware.device.type == "cuda"
+        if hardware.offload or not on_cuda or torch.cuda.mem_get_info(hardware.device)[0] < _ROOM_TO_TRAIN:
+            unet.enable_gradient_checkpointing()
+        adapters = Adapters(unet, hardware.device)
+        return Networks(unet, controlnets, adapters, autoencoder, encode_prompt, base.noise_levels(), hardware)
+
+
+def fetch_models(options: Options, progress: Progress) -> Models:
+    if options.model:
+        raise Jigsaw3DError("--model names the jigsaw engine's adapter; give this engine --base-model or --style-lora")
+    if options.view_size and options.view_size % _SIDE_STEP:
+        raise Jigsaw3DError(f"view-size must be a multiple of {_SIDE_STEP}, not {options.view_size}")
+    choose_device(options.device, small=options.base_model is not None)
+    style, content = (locate_lora(name) if name else None for name in (options.style_lora, options.content_lora))
+    segmenter = locate_segmenter(options.masks)
+    base = Base.locate(options.base_model) if options.base_model else Base.locate(SDXL, HALF_PRECISION_VAE)
+    controlnets = [
+        ControlNet.locate(name)
+        for name in (options.depth_model or DEPTH_CONTROLNET, options.canny_model or CANNY_CONTROLNET)
+    ]
+    base.noise_levels()
+    unet = base.empty_unet()
+    shapes = [unet, *(controlnet.empty(unet) for controlnet in controlnets)]
+    size = options.view_size or -(-(unet.config.sample_size or 128) * PIXELS_PER_LATENT // _SIDE_STEP) * _SIDE_STEP
+    parameters = sum(weight.numel() for network in shapes for weight in network.parameters())
+    hardware = choose_hardware(options, parameters=parameters, text_parameters=base.text_parameters, size=size)
+    layers = adapted_layers(unet)
+
+    def path_of(files: Files) -> Path:
+        return files.fetch(next(iter(files.sizes)))
+
+    style_lora = read_lora(path_of(style), layers, STYLE_BLOCK) if style else {}
+    content_lora = read_lora(path_of(content), layers, CONTENT_BLOCK) if content else {}
+    sources = [*base.sources, *(net.files for net in controlnets), *filter(None, (style, content, segmenter))]
+    download(sources, progress)
+    masks = Segmenter(path_of(segmenter)) if segmenter else None
+    return Models(base, controlnets, hardware, size, layers, style_lora, content_lora, masks, sources)
