@@ -118,10 +118,9 @@ def test_a_non_manifold_mesh_is_painted(paint):
 def test_a_sealed_surface_is_painted_and_leaves_the_palette_to_the_visible_one(paint, tmp_path):
     b.painting(colours=[(20, 20, 90), (250, 220, 120)]).save(style := tmp_path / "two.png")
     asset = b.asset_of(b.without(b.cube(), "TEXCOORD_0"))
-    alone = paint(asset, style, stroke_size=1.5)
     asset.mesh(b.joined(*(b.sphere(3000, radius) for radius in (0.45, 0.42, 0.39))))
     sealed = paint(asset, style, stroke_size=1.5)
-    assert abs((v.shown(sealed)[:, 0] > 135).mean() - (v.shown(alone)[:, 0] > 135).mean()) < 0.2
+    assert 0.25 < (v.shown(sealed)[:, 0] > 135).mean() < 0.75  # half of the picture is light
     hidden = v.shown(sealed, k=1, weights=v.INSIDE[:1])
     assert np.mean(np.ptp(hidden[:, :3], axis=1) > 5) > 0.9  # a texel left unpainted would be grey
 

@@ -1,6 +1,7 @@
 """Where an asset's triangles are, and which texels each is painted on."""
 
 import builders as b
+import DracoPy
 import numpy as np
 import pytest
 import viewer as v
@@ -26,6 +27,15 @@ def test_uv_new_replaces_good_uvs_and_overwrites_no_other_set(paint):
     out = paint(asset, uv="new")
     assert np.array_equal(v.corners(out, "TEXCOORD_1"), v.corners(asset, "TEXCOORD_0"))
     assert np.array_equal(v.corners(out, "TEXCOORD_2"), v.corners(asset, "TEXCOORD_2"))
+
+
+def test_quantized_uvs_are_kept_with_the_transform_that_restores_them(paint):
+    asset, cube = b.Asset(), b.cube()
+    material = asset.textured(np.dstack([b.RAMP, b.RAMP[..., 0]]), transform={"scale": [16, 16]}, alphaMode="BLEND")
+    asset.mesh(cube | {"TEXCOORD_0": cube["TEXCOORD_0"] / 16}, material)
+    out = paint(asset)
+    assert np.array_equal(v.corners(out, "TEXCOORD_0"), v.corners(asset, "TEXCOORD_0"))
+    assert np.abs(v.shown(out) - v.shown(asset))[:, 3].max() < 2
 
 
 def test_plain_materials_that_were_unwrapped_together_keep_their_uvs():
@@ -99,6 +109,21 @@ def test_a_skinned_mesh_is_seen_in_its_rest_pose_whatever_its_own_node_says():
     asset.json["meshes"][0]["weights"] = [1.0]
     surface = Surface.of(asset)
     assert surface.box * surface.world_size == pytest.approx([0.7, 2, 0.7], abs=1e-5)
+
+
+def test_draco_data_comes_back_with_its_values_and_valid(paint):
+    asset = b.rigged_cylinder(uv=False)
+    primitive = v.primitive(asset)
+    del primitive["targets"]
+    stored = {name: asset.stored(index) for name, index in primitive["attributes"].items()}
+    rounded = {7: stored["WEIGHTS_0"] * np.float32(1.001)}
+    faces = asset.stored(primitive["indices"]).reshape(-1, 3)
+    data = DracoPy.encode(stored["POSITION"], faces, generic_attributes=rounded, preserve_order=True)
+    ids = {"POSITION": DracoPy.decode(data).get_attribute_by_type(0)["unique_id"], "WEIGHTS_0": 7}
+    primitive["extensions"] = {"KHR_draco_mesh_compression": {"bufferView": asset.add_view(data), "attributes": ids}}
+    out = paint(asset)
+    assert np.allclose(v.corners(out, "POSITION"), v.corners(asset, "POSITION"), atol=2e-4)
+    assert np.allclose(v.corners(out, "WEIGHTS_0"), v.corners(asset, "WEIGHTS_0"), atol=1e-6)
 
 
 def test_a_card_shades_only_where_it_is_opaque():

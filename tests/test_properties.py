@@ -88,7 +88,9 @@ def test_samples_leave_no_hole_and_no_crowd_however_the_faces_are_cut(rng, cells
 
 
 @pytest.mark.parametrize("mesh", [b.sphere(600, bumps=0.2), b.finned(500), b.cylinder(), b.joined(b.cube(), b.cube())])
-def test_a_new_atlas_gives_no_texel_to_two_faces_and_none_to_spare_a_face(mesh):
+@pytest.mark.parametrize("block", [200, 150_000])
+def test_a_new_atlas_gives_no_texel_to_two_faces(mesh, block, monkeypatch):
+    monkeypatch.setattr("jigsaw3d.geometry.unwrap._BLOCK", block)
     surface = Surface.of(b.asset_of(mesh))
     (page,) = lay_out(surface, 256, "new")
     assert 0 <= page.uv.min() < page.uv.max() <= 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..arrays import Array, unit
 from ..errors import Jigsaw3DError
 from ..limits import MAX_FACES, check_faces
 from .document import COMPONENTS, Document, Json
@@ -37,6 +38,20 @@ def decode_draco(document: Document) -> None:
             document.drop_extension(DRACO)
 
 
+@np.errstate(all="ignore")
+def _undo_rounding(attributes: dict[str, Array]) -> None:
+    """Draco's rounding breaks glTF's rules for plain data: unit vectors, weights that add up to 1, colours up to 1."""
+    weights = [rows for name, rows in attributes.items() if name.startswith("WEIGHTS_")]
+    total = np.maximum(sum(rows.sum(axis=1, keepdims=True) for rows in weights), 1e-9)
+    for name, rows in attributes.items():
+        if name.startswith("WEIGHTS_"):
+            rows /= total
+        elif name.startswith("COLOR_"):
+            rows[:] = rows.clip(0, 1)
+        elif name in ("NORMAL", "TANGENT"):
+            rows[:, :3], rows[:, 3:] = unit(rows[:, :3]), np.where(rows[:, 3:] < 0, -1, 1)
+
+
 def _decode_primitive(document: Document, primitive: Json, spec: Json) -> None:
     import DracoPy
 
@@ -44,14 +59,17 @@ def _decode_primitive(document: Document, primitive: Json, spec: Json) -> None:
         mesh = DracoPy.decode(bytes(document.views[spec["bufferView"]]))
     except Exception as error:  # its errors share no base class
         raise Jigsaw3DError(f"its Draco data is damaged ({error})") from error
+    decoded = {}
     for name, unique_id in spec["attributes"].items():
         attribute = mesh.get_attribute_by_unique_id(unique_id)
         if attribute is None or attribute["data"] is None or name not in primitive["attributes"]:
             raise Jigsaw3DError(f"its Draco data lacks {name:.40}")
-        old = document.json["accessors"][primitive["attributes"][name]]
-        rows = np.asarray(attribute["data"])
+        rows = decoded[name] = np.array(attribute["data"])
         if rows.shape[1] > 4:
             raise Jigsaw3DError(f"its Draco data stores {name:.40} with {rows.shape[1]} components")
+    _undo_rounding({name: rows for name, rows in decoded.items() if rows.dtype.kind == "f"})
+    for name, rows in decoded.items():
+        old = document.json["accessors"][primitive["attributes"][name]]
         dtype = np.dtype(np.float32 if rows.dtype.kind == "f" else COMPONENTS[old["componentType"]])
         primitive["attributes"][name] = document.add_attribute(
             rows.astype(dtype), normalized=dtype.kind != "f" and old.get("normalized"), bounds=name == "POSITION"

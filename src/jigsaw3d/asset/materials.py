@@ -9,11 +9,12 @@ from PIL import Image
 from ..arrays import Array, f32
 from ..images import Texture, decode_texture
 from .document import REPEAT, Document, Json
-from .links import POINTERS, texture_slots, walk
+from .links import POINTERS, walk
 from .scene import Primitive
 
 SlotName = Literal["baseColor", "metallicRoughness", "normal", "occlusion", "emissive"]
 
+_ANIMATED_TRANSFORM = re.compile(r"/materials/(\d+)/(?:pbrMetallicRoughness/)?(\w+)Texture/extensions/")
 _PIXEL_BUDGET = 6 * 8192**2
 """Shared by all of an asset's images while we read them, so that hundreds of 4K maps still fit in memory."""
 
@@ -25,14 +26,16 @@ class Textures:
         self._document = document
         self._images: dict[int, Array | None] = {}
         self._most_pixels = _PIXEL_BUDGET / max(len(document.all("images")), 1)
-        self._moving = _moving_slots(document)
+        pointers = (holder[key] for holder, key, _ in walk(document.json, POINTERS))
+        self._moving = {found.groups() for found in map(_ANIMATED_TRANSFORM.match, pointers) if found}
 
-    def can_bake(self, slot: Json) -> bool:
-        """Not if its image cannot be decoded here, nor if a clip slides it over the surface."""
-        return not self.moves(slot) and self.read(slot) is not None
+    def can_bake(self, material: int | None, name: SlotName) -> bool:
+        """Not if the slot's image cannot be decoded here, nor if a clip slides it over the surface."""
+        slot = None if material is None else slot_of(self._document.json["materials"][material], name)
+        return slot is None or (not self.moves(material, name) and self.read(slot) is not None)
 
-    def moves(self, slot: Json | None) -> bool:
-        return any(slot is moving for moving in self._moving)
+    def moves(self, material: int | None, name: SlotName) -> bool:
+        return (str(material), name) in self._moving
 
     def read(self, slot: Json | None) -> Texture | None:
         """None if there is no such slot, or if none of its images can be decoded here."""
@@ -53,17 +56,6 @@ class Textures:
                 pixels = np.dstack([band.reduce(2) for band in Image.fromarray(pixels).split()])
             self._images[image] = pixels
         return self._images[image]
-
-
-def _moving_slots(document: Document) -> list[Json]:
-    """The texture references whose transform is animated."""
-    slots = []
-    for holder, key, _ in walk(document.json, POINTERS):
-        found = re.fullmatch(r"/materials/([0-9]{1,9})/(?:.*/)?(\w+)/extensions/KHR_texture_transform/\w+", holder[key])
-        if found and int(found[1]) < len(document.all("materials")):
-            material = document.json["materials"][int(found[1])]
-            slots += [slot for name, slot in texture_slots(material) if name == found[2]]
-    return slots
 
 
 def pbr(material: Json) -> Json:

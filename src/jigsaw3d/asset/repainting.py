@@ -17,6 +17,8 @@ class Change(NamedTuple):
     """New textures on UV set 0, by slot."""
     moved_to: int | None
     """Where its old UV set 0 is now."""
+    transform: tuple[float, ...] = ()
+    """The offset and scale at which the new textures are read, if any."""
 
 
 def variants_of(primitive: Json) -> list[Json]:
@@ -28,9 +30,8 @@ def needs_old_tangents(document: Document, primitive: Json, textures: Textures) 
     """Whether something that we do not bake again would change its meaning in a new tangent frame."""
     for user in (primitive, *variants_of(primitive)):
         material = document.json["materials"][user["material"]] if "material" in user else {}
-        normal = slot_of(material, "normal")
-        baked = normal is None or (user.get("material") == primitive.get("material") and textures.can_bake(normal))
-        if not baked or "KHR_materials_anisotropy" in material.get("extensions", {}):
+        baked = user.get("material") == primitive.get("material") and textures.can_bake(user.get("material"), "normal")
+        if (slot_of(material, "normal") and not baked) or "KHR_materials_anisotropy" in material.get("extensions", {}):
             return True
         if any(key in _IN_TANGENT_SPACE for key, _ in texture_slots(material)):
             return True
@@ -54,7 +55,8 @@ def repaint(document: Document, changes: list[tuple[Json, Change]], textures: Te
             old = document.json["materials"][index]
         in_place = index is not None and None not in needs
         for k, need in enumerate(filter(None, needs)):
-            material = _changed(old, need, textures)
+            staying = [name for name, _ in need.textures if name != "baseColor" and not textures.can_bake(index, name)]
+            material = _changed(old, need, staying)
             if in_place and k == 0:
                 document.json["materials"][index] = material
                 continue
@@ -65,7 +67,7 @@ def repaint(document: Document, changes: list[tuple[Json, Change]], textures: Te
                 user["material"] = clone
 
 
-def _changed(old: Json, change: Change, textures: Textures) -> Json:
+def _changed(old: Json, change: Change, staying: list[SlotName]) -> Json:
     material = copy.deepcopy(old)
     if change.moved_to is not None:
         for _, slot in texture_slots(material):
@@ -74,12 +76,14 @@ def _changed(old: Json, change: Change, textures: Textures) -> Json:
                 slot["texCoord"] = change.moved_to
     for name, index in change.textures:
         slot = slot_of(old, name)
-        stays = slot is not None and not textures.can_bake(slot)
-        if (stays and name != "baseColor") or (name == "emissive" and slot is None):
+        if name in staying or (name == "emissive" and slot is None):
             continue
         pbr = material.setdefault("pbrMetallicRoughness", {})
         holder = pbr if name in ("baseColor", "metallicRoughness") else material
         holder[f"{name}Texture"] = {"index": index} | ({"extras": slot["extras"]} if slot and "extras" in slot else {})
+        if change.transform:
+            transform = {"offset": list(change.transform[:2]), "scale": list(change.transform[2:])}
+            holder[f"{name}Texture"]["extensions"] = {"KHR_texture_transform": transform}
         if name == "baseColor" and "baseColorFactor" in pbr:
             pbr["baseColorFactor"] = [1.0, 1.0, 1.0, pbr["baseColorFactor"][3]]
         if name == "metallicRoughness":

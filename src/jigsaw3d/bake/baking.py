@@ -67,7 +67,7 @@ def bake(
                 slots += [(slot, texture) for slot in _SLOTS[name]]
             for piece, uv, frame in zip(page.pieces, _by_piece(page), frames[k], strict=True):
                 moved_to = _edit(piece.primitive, uv if page.why_new else None, frame)
-                changes.append((piece.primitive.json, Change(tuple(slots), moved_to)))
+                changes.append((piece.primitive.json, Change(tuple(slots), moved_to, page.transform)))
         repaint(document, changes, surface.textures)
     return files
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array, f32, i32
-from ..asset.materials import alpha_cutoff, slot_of, uv_set_holder
+from ..asset.materials import alpha_cutoff, slot_of, slot_uv, uv_set_holder
 from ..errors import Jigsaw3DError
+from ..progress import Progress, silent
 from .layers import uv_areas
 from .raster import Raster, rasterize
 from .surface import Piece, Surface, why_unpainted
@@ -28,6 +29,8 @@ class Page:
     size: int
     why_new: list[str]
     """Empty if these are the asset's own UVs."""
+    transform: tuple[float, ...] = ()
+    """The offset and scale that lead from the stored UVs to `uv`, if they differ."""
 
     @property
     def wraps(self) -> bool:
@@ -47,7 +50,7 @@ class Page:
         return rasterize(vertices, i32(np.arange(uv.size // 2).reshape(-1, 3)), size, drawn=order, margin=margin), rows
 
 
-def lay_out(surface: Surface, size: int, mode: str) -> list[Page]:
+def lay_out(surface: Surface, size: int, mode: str, progress: Progress = silent) -> list[Page]:
     """Pages for all painted pieces, sharing about `size`² texels. Depends on the asset alone, never the picture."""
     if not surface.painted_area > 1e-12:
         why = max(why_unpainted(piece.primitive, surface.textures) for piece in surface.pieces)
@@ -73,7 +76,7 @@ def lay_out(surface: Surface, size: int, mode: str) -> list[Page]:
         for page, side in zip(pages, sides, strict=True)
     ]
     if rest:
-        uv, needed = unwrap(surface, rest_faces, max(rest_side, min(_mask_side(surface, rest), size)))
+        uv, needed = unwrap(surface, rest_faces, max(rest_side, min(_mask_side(surface, rest), size)), progress)
         pages.append(Page(rest, rest_faces, uv, min(needed, size), sorted(set(reasons))))
     return pages
 
@@ -137,7 +140,22 @@ def _own_page(surface: Surface, pieces: list[Piece], mode: str) -> tuple[Page, s
     sets = [piece.primitive.attribute("TEXCOORD_0") for piece in pieces]
     uv = [own[piece.primitive.faces] for piece, own in zip(pieces, sets, strict=True) if own is not None]
     page = Page(pieces, _faces_of(pieces), np.concatenate([f32(np.zeros((0, 3, 2))), *uv]), 0, [])
-    return page, "missing" if not uv else "to be replaced" if mode == "new" else _fault(page, surface.areas[page.faces])
+    if not uv or mode == "new":
+        return page, "to be replaced" if uv else "missing"
+    fault = _fault(page, surface.areas[page.faces])
+    if fault and (scaled := _dequantized(page)) and not _fault(scaled, surface.areas[page.faces]):
+        return scaled, ""
+    return page, fault
+
+
+def _dequantized(page: Page) -> Page | None:
+    """Optimisers store UVs as small whole numbers, and give every map the transform that undoes it."""
+    slots = [slot_of(piece.primitive.material, "baseColor") or {} for piece in page.pieces]
+    first, *others = (slot.get("extensions", {}).get("KHR_texture_transform") for slot in slots)
+    if not first or first.get("rotation") or uv_set_holder(slots[0]).get("texCoord") or any(t != first for t in others):
+        return None
+    uv = [slot_uv(piece.primitive, slots[0])[piece.primitive.faces] for piece in page.pieces]
+    return replace(page, uv=np.concatenate(uv), transform=(*first.get("offset", [0, 0]), *first.get("scale", [1, 1])))
 
 
 def _fault(page: Page, areas: Array) -> str:

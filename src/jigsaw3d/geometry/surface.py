@@ -207,7 +207,7 @@ def why_unpainted(primitive: Primitive, textures: Textures) -> str:
     slot = slot_of(primitive.material, "baseColor")
     if slot is not None and alpha_cutoff(primitive.material) > 0 and textures.read(slot) is None:
         return "is a cut-out that cannot be decoded here"
-    return "is moved by an animation" if textures.moves(slot) else ""
+    return "is moved by an animation" if textures.moves(primitive.json.get("material"), "baseColor") else ""
 
 
 def _to_working_frame(pieces: list[Piece], world: list[Array]) -> tuple[Array, Array, float]:  # (V, 3), (3,)

@@ -1,7 +1,7 @@
 """A picture file and the part of it to use."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +43,8 @@ class Picture:
         if not isinstance(picture, Picture):
             picture = cls(File(str(picture), read_file(Path(picture))), sources=(Path(picture),))
         if crop is not None:
-            if len(crop) != 4 or not all(isinstance(n, int | np.integer) for n in crop) or min(crop[2:]) < 1:
+            whole = isinstance(crop, Sized) and all(isinstance(n, int | np.integer) for n in crop)
+            if not whole or len(crop) != 4 or min(crop[2:]) < 1:
                 raise Jigsaw3DError(f"a crop is X,Y,W,H in whole pixels, with W and H above 0, not {crop!r}")
             picture = replace(picture, crop=(int(crop[0]), int(crop[1]), int(crop[2]), int(crop[3])))
         if mask is not None:
@@ -56,7 +57,7 @@ class Picture:
         return _decoded(self)
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _decoded(picture: Picture) -> Reference:
     name, data = picture.image
     if picture.crop is None and picture.mask is None:
