@@ -13,6 +13,8 @@ from .options import Options
 from .progress import Progress
 
 if TYPE_CHECKING:
+    from .batch import stylize_batch
+    from .inspection import inspect
     from .look import Look
     from .look_file import load_look
     from .pictures import render_views, save_preview
@@ -32,11 +34,13 @@ __all__ = [
     "Report",
     "Result",
     "bake_views",
+    "inspect",
     "load_look",
     "render_views",
     "save_preview",
     "save_tile",
     "stylize",
+    "stylize_batch",
 ]
 
 _HOMES = {
@@ -46,10 +50,12 @@ _HOMES = {
     "Report": "report",
     "Result": "result",
     "bake_views": "pipeline",
+    "inspect": "inspection",
     "render_views": "pictures",
     "save_preview": "pictures",
     "save_tile": "tiles",
     "stylize": "pipeline",
+    "stylize_batch": "batch",
 }
 
 

@@ -1,14 +1,15 @@
 """An opened asset. It can be painted again and again, and keeps its analysis and its atlas in between."""
 
 import pickle
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from .asset.document import Document
-from .asset.names import Names
+from .asset.names import Names, name_of
 from .asset.storage import load_document, naming
 from .bake.baking import bake
 from .bake.paint import Paint
@@ -16,22 +17,28 @@ from .errors import Jigsaw3DError
 from .geometry.atlas import Page, lay_out
 from .geometry.layout import object_size
 from .geometry.surface import Surface
-from .limits import check_area
+from .limits import MAX_AREA, check_area
 from .look import Look
 from .options import STROKE_SIZES, Options
-from .progress import Progress
+from .progress import Progress, silent
 from .report import Report, describe
+
+_MOST_SURFACES = 16
+_MOST_NAMED = 5
 
 
 class Workbench:
+    """For one painting at a time."""
+
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self.up = path, options.up
         self.document = load_document(path, static=options.static)
         with naming(path):
             self.surface = Surface.of(self.document, options.up)
         self.names = Names(self.document)
-        self._surfaces = {tuple(piece.painted for piece in self.surface.pieces): self.surface}
-        self._pages: dict[tuple[Surface, int, str], list[Page]] = {}
+        self._surfaces: dict[tuple[bool, ...], Surface] = {}
+        self._pages: dict[tuple[Surface, int, str], tuple[list[Page], list[str]]] = {}
+        self._notes: dict[str, list[str]] = {}  # by subject, about the painting under way
 
     def check_names(self, patterns: Iterable[str]) -> None:
         with naming(self.path):
@@ -45,9 +52,12 @@ class Workbench:
         )
 
     def unlocked(self, look: Look) -> Surface:
-        surface = self._only(~self.matching(look.lock))
-        if not surface.painted_area > 0:
-            raise Jigsaw3DError(f"{self.path}: all of it is locked, so there is nothing to paint")
+        locked = self.matching(look.lock)
+        surface = self._only(~locked)
+        self._notes["lock"] = self._shared_meshes(look.lock, locked, "stays unpainted")
+        if locked.any() and not surface.painted_area > 0:
+            why = " ".join([f"{self.path}: all of it is locked, so there is nothing to paint.", *self._notes["lock"]])
+            raise Jigsaw3DError(why.removesuffix("."))
         return surface
 
     def parts(self, look: Look) -> dict[str | None, Surface]:
@@ -57,13 +67,24 @@ class Workbench:
         for k, pattern in enumerate(look.parts, 1):
             owner[self.matching([pattern])] = k
         owner[self.matching(look.lock)] = -1
+        self._notes["parts"] = [
+            note
+            for k, pattern in enumerate(look.parts, 1)
+            for note in self._shared_meshes([pattern], owner == k, f"takes the picture for {pattern!r}")
+        ]
         surfaces = {pattern: self._only(owner == k) for k, pattern in enumerate(patterns)}
         return {pattern: surface for pattern, surface in surfaces.items() if surface.painted_area > 0}
 
     def fitted_options(self, options: Options, stroke_size_world: float | None = None) -> Options:
         """With the stroke size measured against the whole asset, as the engines take it."""
+        self._notes["strokes"] = []
         if stroke_size_world:
             scale = stroke_size_world / self.surface.world_size
+            finest = max(1.001 * (self.surface.painted_area / MAX_AREA) ** 0.5, STROKE_SIZES[0])
+            if (excess := finest / (options.stroke_size * scale)) > 1.002:  # a mug's look on a house
+                scale *= excess
+                note = f"The look's strokes are too fine for an asset this large, so they are {excess:.3g} times wider."
+                self._notes["strokes"] = [note]
         else:  # between the scene's size and its objects', so that both read well
             scale = max(object_size(self.surface) ** 0.5, min(self.surface.painted_area / 20, 1) ** 0.5)
         stroke_size = float(f"{np.clip(options.stroke_size * scale, *STROKE_SIZES):.5g}")
@@ -71,12 +92,17 @@ class Workbench:
             check_area(self.surface.painted_area, stroke_size)
         return replace(options, stroke_size=stroke_size)
 
-    def pages(self, surface: Surface, options: Options) -> list[Page]:
-        key = surface, options.size, options.uv
+    def pages(self, surface: Surface, options: Options, progress: Progress = silent) -> list[Page]:
+        key, notes = (surface, options.size, options.uv), self.document.notes
         if key not in self._pages:
-            with naming(self.path):
-                self._pages[key] = lay_out(surface, options.size, options.uv)
-        return self._pages[key]
+            count = len(notes)
+            try:
+                with naming(self.path):
+                    self._pages[key] = lay_out(surface, options.size, options.uv, progress), notes[count:]
+            finally:  # what it noted holds for these pages, not for the document
+                del notes[count:]
+        pages, self._notes["pages"] = self._pages[key]
+        return pages
 
     def baked(
         self, surface: Surface, paint: Paint, options: Options, progress: Progress
@@ -91,15 +117,31 @@ class Workbench:
             return replace(page, pieces=[replace(p, primitive=q) for p, q in zip(page.pieces, primitives, strict=True)])
 
         maps = bake(new, surface, list(map(in_the_copy, pages)), paint, options.stroke_size, progress)
-        return new, maps, describe(old, surface, pages)
+        report = describe(old, surface, pages)
+        report.notes += [note for _, notes in sorted(self._notes.items()) for note in notes]
+        return new, maps, report
+
+    def _shared_meshes(self, patterns: Collection[str], chosen: np.ndarray, fate: str) -> list[str]:
+        """A mesh has one set of textures, so what is chosen for one of its nodes befalls them all."""
+        notes = []
+        for piece in compress(self.surface.pieces, chosen):
+            if piece.painted and (others := self.names.bystanders(patterns, piece.primitive)):
+                mesh = name_of(self.document, "meshes", piece.primitive.mesh)
+                more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
+                nodes = ", ".join(map(repr, others[:_MOST_NAMED])) + more
+                notes.append(f"The mesh {mesh!r} is shared, so it also {fate} at {nodes}; give them their own copy.")
+        return list(dict.fromkeys(notes))
 
     def _only(self, chosen: np.ndarray) -> Surface:
         """The same surface with fewer pieces to paint. The rest still cast shade."""
         pieces = self.surface.pieces
         key = tuple(bool(piece.painted and flag) for piece, flag in zip(pieces, chosen, strict=True))
+        if key == tuple(piece.painted for piece in pieces):
+            return self.surface
         if key not in self._surfaces:
-            if len(self._surfaces) > 16:
-                self._surfaces, self._pages = {}, {}
+            if len(self._surfaces) >= _MOST_SURFACES:
+                self._surfaces = {}
+                self._pages = {k: pages for k, pages in self._pages.items() if k[0] is self.surface}
             flagged = [replace(piece, painted=flag) for piece, flag in zip(pieces, key, strict=True)]
             self._surfaces[key] = replace(self.surface, pieces=flagged, analyses={})
         return self._surfaces[key]

@@ -1,5 +1,6 @@
 """Choosing primitives by the names of their nodes, meshes and materials."""
 
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from ..errors import Jigsaw3DError
@@ -12,7 +13,13 @@ _LABELS = {"nodes": "node", "meshes": "mesh", "materials": "material"}
 
 def name_of(document: Document, kind: str, index: int) -> str:
     """What has no name goes by its place in the file, such as `node3`."""
-    return document.json[kind][index].get("name") or f"{_LABELS[kind]}{index}"
+    return str(document.json[kind][index].get("name") or f"{_LABELS[kind]}{index}")
+
+
+def unknown_name(pattern: str, names: Collection[str]) -> Jigsaw3DError:
+    more = f" and {len(names) - _MOST_LISTED} more (see `jigsaw3d inspect`)" * (len(names) > _MOST_LISTED)
+    listed = ", ".join(map(repr, sorted(names)[:_MOST_LISTED]))
+    return Jigsaw3DError(f"no node or material matches {pattern!r}; the names are {listed}{more}")
 
 
 class Names:
@@ -20,28 +27,59 @@ class Names:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._nodes: dict[int, dict[str, None]] = {}
+        self._names = {kind: [name_of(document, kind, k) for k in range(len(document.all(kind)))] for kind in _LABELS}
+        self._every = {name for names in self._names.values() for name in names}
         nodes = document.all("nodes")
-        parents = {child: k for k, node in enumerate(nodes) for child in node.get("children", [])}
+        self._parents = {child: k for k, node in enumerate(nodes) for child in node.get("children", [])}
+        self._placers: dict[int, list[int]] = {}
         for k, node in enumerate(nodes):
-            above = k if "mesh" in node else None
-            while above is not None:
-                self._nodes.setdefault(node["mesh"], {})[name_of(document, "nodes", above)] = None
-                above = parents.get(above)
+            if "mesh" in node:
+                self._placers.setdefault(node["mesh"], []).append(k)
+        self._chosen: dict[str, dict[str, set[int]]] = {}
 
     def of(self, primitive: Primitive) -> list[str]:
-        names = [*self._nodes.get(primitive.mesh, ())]
-        if "material" in primitive.json:
-            names.append(name_of(self._document, "materials", primitive.json["material"]))
-        return [*names, name_of(self._document, "meshes", primitive.mesh)]
+        return self.among([primitive])
+
+    def among(self, primitives: Iterable[Primitive]) -> list[str]:
+        """Every name that chooses any of them, sorted."""
+        primitives = list(primitives)
+        meshes = {primitive.mesh for primitive in primitives}
+        nodes: set[int] = set()
+        rising = {node for mesh in meshes for node in self._placers.get(mesh, ())}
+        while rising:
+            nodes |= rising
+            rising = {self._parents[node] for node in rising if node in self._parents} - nodes
+        materials = {primitive.json["material"] for primitive in primitives if "material" in primitive.json}
+        found = {"nodes": nodes, "meshes": meshes, "materials": materials}
+        return sorted({self._names[kind][k] for kind, indices in found.items() for k in indices})
 
     def matches(self, pattern: str, primitive: Primitive) -> bool:
-        """Names may hold brackets and stars, so the pattern is also tried as plain text."""
-        return any(name == pattern or fnmatchcase(name, pattern) for name in self.of(primitive))
+        return primitive.mesh in self._choice(pattern)["placed"] or self._matches_itself(pattern, primitive)
 
     def check(self, pattern: str, primitives: list[Primitive]) -> None:
         if not any(self.matches(pattern, primitive) for primitive in primitives):
-            names = sorted({name for primitive in primitives for name in self.of(primitive)})
-            more = f" and {len(names) - _MOST_LISTED} more (see `jigsaw3d inspect`)" * (len(names) > _MOST_LISTED)
-            listed = ", ".join(map(repr, names[:_MOST_LISTED]))
-            raise Jigsaw3DError(f"no node or material matches {pattern!r}; the names are {listed}{more}")
+            raise unknown_name(pattern, self.among(primitives))
+
+    def bystanders(self, patterns: Collection[str], primitive: Primitive) -> list[str]:
+        """Nodes that no pattern names, but which show this primitive, chosen through another node."""
+        if any(self._matches_itself(pattern, primitive) for pattern in patterns):
+            return []
+        placers = self._placers.get(primitive.mesh, [])
+        others = [node for node in placers if not any(node in self._choice(p)["nodes"] for p in patterns)]
+        return [self._names["nodes"][node] for node in others] if len(others) < len(placers) else []
+
+    def _matches_itself(self, pattern: str, primitive: Primitive) -> bool:
+        choice = self._choice(pattern)
+        return primitive.mesh in choice["meshes"] or primitive.json.get("material") in choice["materials"]
+
+    def _choice(self, pattern: str) -> dict[str, set[int]]:
+        """Indices by kind, and the meshes "placed" by those nodes. A name with brackets or stars means only itself."""
+        if pattern not in self._chosen:
+            names = {pattern} if pattern in self._every else {n for n in self._every if fnmatchcase(n, pattern)}
+            choice = {kind: {k for k, n in enumerate(own) if n in names} for kind, own in self._names.items()}
+            nodes, falling = self._document.all("nodes"), choice["nodes"]
+            while falling := {child for k in falling for child in nodes[k].get("children", [])} - choice["nodes"]:
+                choice["nodes"] |= falling
+            choice["placed"] = {nodes[k]["mesh"] for k in choice["nodes"] if "mesh" in nodes[k]}
+            self._chosen[pattern] = choice
+        return self._chosen[pattern]

@@ -1,6 +1,7 @@
 """The flags that make up a Look, for the commands that paint assets."""
 
 import argparse
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,13 @@ def style_given(args: argparse.Namespace) -> tuple["Path | jigsaw3d.Look", dict[
     """The style, and the keywords that `stylize` and `Look.of` take with it."""
     if (args.style is None) == (args.look is None):
         raise Jigsaw3DError("name a picture or give --look FILE" + ", not both" * (args.look is not None))
+    if args.style is not None and Path(args.style).suffix.lower() == ".toml":
+        raise Jigsaw3DError(f"{args.style}: is not a picture; give a look with --look")
     style = args.style or jigsaw3d.load_look(args.look)
-    parts = dict(map(_part, args.part))
+    parts: dict[str, Any] = {}
+    for pattern, picture in map(_part, args.part):
+        parts.pop(pattern, None)  # the last match wins, so a repeat goes to the end
+        parts[pattern] = picture
     return style, {"crop": args.crop, "mask": args.mask, "parts": parts, "lock": args.lock, **options_given(args)}
 
 
@@ -44,6 +50,11 @@ def _part(text: str) -> tuple[str, Any]:
         raise Jigsaw3DError(f"--part takes GLOB=PICTURE, such as 'Roof*=tiles.jpg', not {text!r}")
     cropped = re.fullmatch(r"(?:(.*)@)?(-?\d+(?:, *-?\d+){3})", picture)
     if not cropped:
-        return pattern, Path(picture).expanduser()
+        return pattern, _path(picture)
     crop = parse_crop(cropped[2])
-    return pattern, jigsaw3d.Picture.open(Path(cropped[1]).expanduser(), crop=crop) if cropped[1] else crop
+    return pattern, jigsaw3d.Picture.open(_path(cropped[1]), crop=crop) if cropped[1] else crop
+
+
+def _path(text: str) -> Path:
+    """Shells leave a ~ alone after =. Path's own method raises on a name such as ~old.png."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111

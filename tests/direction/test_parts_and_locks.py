@@ -1,0 +1,124 @@
+"""Pictures for parts, locks, and painting one opened asset again."""
+
+import builders as b
+import numpy as np
+import pytest
+import viewer as v
+from direction_scenes import QUICK, house, painted, reopened, stored
+
+from jigsaw3d import Jigsaw3DError, Look, Options
+from jigsaw3d.asset.storage import load_document
+from jigsaw3d.compiled import running
+from jigsaw3d.pipeline import paint_asset
+from jigsaw3d.progress import Stopwatch
+from jigsaw3d.workbench import Workbench
+
+
+def hues(document, count=3):
+    return "".join("rgb"[v.shown(document, k=k)[:, :3].mean(axis=0).argmax()] for k in range(count))
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--part", "Roof={blue}"], "rbr"),
+        (["--part", "House=64,0,64,64"], "bbr"),
+        (["--part", "d*={halves}@64,0,64,64", "--material"], "rrb"),
+        (["--part", "Roof={red}", "--part", "*={blue}", "--part", "Roof={red}"], "brb"),
+    ],
+)
+def test_each_part_takes_its_own_picture_or_crop(command, house_file, halves, tmp_path, flags, expected):
+    files = {name: halves.with_stem(name) for name in ("red", "blue", "halves")}
+    flags = [flag.format(**files) for flag in flags]
+    assert command(house_file, halves, tmp_path / "out.glb", "--crop=0,0,64,64", *flags)[0] == 0
+    assert hues(load_document(tmp_path / "out.glb")) == expected
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("House", [1, 1, 0, 0]),
+        ("door", [0, 0, 1, 0]),
+        ("mesh1", [0, 1, 0, 0]),
+        ("D[o]or", [0, 0, 0, 1]),
+        ("?oo*", [0, 1, 1, 0]),
+    ],
+)
+def test_patterns_choose_by_node_parent_mesh_or_material(tmp_path, pattern, expected):
+    asset = house()
+    asset.mesh(b.grid(), name="D[o]or")
+    assert Workbench(asset.save(tmp_path / "a.glb"), Options()).matching([pattern]).tolist() == expected
+
+
+@pytest.mark.parametrize("flags", [["--lock", "Rof"], ["--part", "Rof=0,0,9,9"]])
+def test_an_unknown_name_lists_the_names(refusal, house_file, picture, tmp_path, flags):
+    error = refusal(house_file, picture, tmp_path / "out.glb", *flags)
+    assert all(repr(name) in error for name in ("Rof", "Roof", "House", "door"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--lock=*"], "all of it is locked"),
+        (["--part=Roof"], "GLOB=PICTURE"),
+        (["--part=Roof=~no.png"], "No such file"),
+    ],
+)
+def test_bad_parts_and_locks(refusal, house_file, picture, tmp_path, flags, words):
+    assert words in refusal(house_file, picture, tmp_path / "out.glb", *flags)
+
+
+@pytest.mark.parametrize("options", [{}, {"uv": "new", "material": True}])
+def test_what_is_locked_stays_exactly_whatever_it_shares(picture, tmp_path, options):
+    asset = b.Asset()
+    mesh = b.grid() | {"COLOR_0": np.full((4, 3), 0.5)}
+    material = asset.textured(b.RAMP, transform={"scale": [2, 2]}, name="shared", normalTexture=asset.slot(b.RAMP))
+    first = asset.mesh(mesh, material, name="painted")
+    for name, index in (("lock material", 0), ("lock texture", asset.add("materials", material | {"name": "twin"}))):
+        primitive = first | {"attributes": dict(first["attributes"]), "material": index}  # the same accessors
+        asset.node(mesh=asset.add("meshes", {"primitives": [primitive]}), name=name, translation=[index + 1, 0, 0])
+    asset.mesh(b.grid(at=(3, 0, 0), uv=None), name="lock bare")
+    asset.mesh(b.grid(at=(4, 0, 0), uv=None), name="painted bare")
+    beside = asset.mesh(b.grid(at=(5, 0, 0)), asset.textured(b.CORNERS), name="two primitives")
+    glass = asset.add("materials", asset.textured(b.leaf(), name="lock glass", alphaMode="BLEND"))
+    asset.json["meshes"][-1]["primitives"].append(
+        beside | {"attributes": dict(beside["attributes"]), "material": glass}
+    )
+    result = painted(asset.save(tmp_path / "in.glb"), picture, lock="lock*", **options)
+    out = reopened(result, tmp_path)
+    assert [stored(out, k) == stored(asset, k) for k in range(7)] == [False, True, True, True, False, False, True]
+    assert out.json["nodes"] == asset.json["nodes"]
+    assert not any("shared" in note for note in result.report.notes)
+
+
+def test_a_mesh_with_a_locked_and_an_unlocked_node_stays_and_is_reported(halves, tmp_path):
+    asset = house()
+    asset.node(mesh=2, name="Back door", translation=[0, 0, -1], scale=[2, 2, 2])
+    asset.node(mesh=1, name="Porch", translation=[0, 1, 0])
+    path = asset.save(tmp_path / "in.glb")
+    result = painted(path, halves, lock=["Door"], parts={"Roof": (0, 0, 64, 64)})
+    assert stored(reopened(result, tmp_path), 2) == stored(asset, 2)
+    lock, part = result.report.notes
+    assert "unpainted at 'Back door'" in lock
+    assert "'Roof' at 'Porch'" in part
+    assert painted(path, halves, lock=["door", "Roof", "Porch"]).report.notes == []
+    with pytest.raises(Jigsaw3DError, match=r"all of it is locked.*Back door"):
+        painted(path, halves, lock=["House", "Door"])
+
+
+def test_a_workbench_paints_again_as_a_fresh_run_does(picture, halves, tmp_path):
+    asset = house()
+    asset.mesh(b.grid(at=(0, 1, 0), uv=(0, 3)), asset.textured(b.RAMP), name="Yard")
+    asset.node(mesh=2, name="Back door", translation=[0, 1, 0])
+    path = asset.save(tmp_path / "in.glb")
+    bench = Workbench(path, Options())
+    for style, changes in [
+        (picture, {"uv": "keep", "lock": ["Door"]}),
+        (halves, {"parts": {"Roof": picture}, "seed": 3}),
+        (picture, {}),
+    ]:
+        with running(stopwatch := Stopwatch()):
+            again = paint_asset(bench, Look.of(style, **QUICK | changes), stopwatch)
+        fresh = painted(path, style, **changes)
+        assert again.glb() == fresh.glb()
+        assert (again.report.notes, again.report.changed) == (fresh.report.notes, fresh.report.changed)

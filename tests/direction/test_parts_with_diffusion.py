@@ -1,0 +1,35 @@
+"""Parts, crops and locks under the diffusion engines, on tiny random models."""
+
+import numpy as np
+import pytest
+import viewer as v
+from diffusion.conftest import no_hub  # noqa: F401
+from direction_scenes import house, painted, reopened, stored
+
+for module in ("torch", "diffusers", "transformers"):
+    pytest.importorskip(module)
+
+
+@pytest.fixture(params=["jigsaw", "progressive"])
+def engine(request, tmp_path):
+    if request.param == "jigsaw":
+        from diffusion.tiny_sdxl import save_model
+
+        return {"engine": "jigsaw", "model": str(save_model(tmp_path / "model")), "device": "cpu", "steps": 1}
+    pytest.importorskip("peft")
+    from progressive.tiny_controlnets import save_models
+
+    short = {"steps": 2, "lora_steps": 1, "view_size": 32, "views": "6", "cache": str(tmp_path / "kept")}
+    return save_models(tmp_path) | short
+
+
+def test_a_part_takes_its_own_crop_and_a_lock_holds(engine, house_file, halves, tmp_path):
+    def run(crop):
+        keywords = {"crop": (0, 0, 64, 64), "parts": {"Roof": crop}, "lock": ["Door"]}
+        return reopened(painted(house_file, halves, **keywords, **engine), tmp_path)
+
+    first, second = run((64, 0, 64, 64)), run((0, 0, 48, 48))
+    assert stored(first, 2) == stored(second, 2) == stored(house(), 2)
+    wall, roof = (np.abs(v.shown(first, k=k) - v.shown(second, k=k)).mean() for k in (0, 1))
+    assert wall == 0
+    assert roof > 0.2
