@@ -85,6 +85,13 @@ def test_bad_geometry_is_refused(refusal, picture, tmp_path, mesh, cause):
     assert cause in refusal(b.asset_of(mesh), picture, tmp_path / "o.glb", "--stroke-size", 1)
 
 
+def test_a_damaged_map_is_named_however_late_it_is_read(refusal):
+    asset = b.Asset()
+    asset.mesh(b.grid(), {"normalTexture": asset.slot(b.painting())})
+    asset.views[0] = asset.views[0][:500]
+    assert "bad.glb: image 0: the image is damaged" in refusal(asset)
+
+
 def test_a_position_that_is_not_a_number_is_refused(refusal):
     asset = b.asset_of(b.grid())
     asset.views[0] = np.float32("nan").tobytes() + asset.views[0][4:]
