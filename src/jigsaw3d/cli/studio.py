@@ -1,7 +1,41 @@
 """The command that opens the studio."""
 
-from .flags import Commands
+import argparse
+import threading
+import webbrowser
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..errors import Jigsaw3DError
+from ..files import read_file
+from .flags import Commands, add_command
+from .painting import MESH_HELP
+
+_PORT = 7333
 
 
 def register(commands: Commands) -> None:
-    pass
+    parser = add_command(commands, "studio", _studio)
+    parser.add_argument("mesh", metavar="MESH", type=Path, nargs="?", help=f"{MESH_HELP} to start with")
+    parser.add_argument("style", metavar="STYLE", type=Path, nargs="?", help="a picture or a look to start with")
+    parser.add_argument("--port", type=int, default=_PORT, help=f"0 takes any free one (default: {_PORT})")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def _studio(args: argparse.Namespace) -> None:
+    """Paint in the browser, with sliders and a 3D view"""
+    if missing := [name for name in ("fastapi", "uvicorn") if find_spec(name) is None]:
+        raise Jigsaw3DError(f"the studio needs {' and '.join(missing)}: run pip install 'jigsaw3d[studio]'")
+    for path in filter(None, (args.mesh, args.style)):
+        read_file(path)
+    from ..studio.server import listen, serve
+
+    with listen(args.port) as listener:
+        address = "http://{}:{}/".format(*listener.getsockname())
+
+        def announce() -> None:
+            print(f"The studio is at {address} (Ctrl+C stops it)", flush=True)
+            if not args.no_browser:  # on a thread, since some browsers do not return until they are closed
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+        serve(listener, args.mesh, args.style, announce)

@@ -1,0 +1,104 @@
+"""The studio's addresses."""
+
+import json
+import mimetypes
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from ..compiled import running
+from ..errors import Jigsaw3DError
+from ..options import Options
+from ..progress import Stopwatch
+from .easel import Easel
+from .guard import Guard
+from .jobs import Job, Json
+from .messages import Asset, Recipe, Source
+from .styles import Styles, settings_of
+from .uploads import KINDS, MOST_BYTES, Uploads
+
+_HERE = Path(__file__).parent
+_SAMPLE = _HERE.parent / "sample"
+_THREADS = 3
+"""So that a draft need not wait for stale work to notice that it is stale."""
+
+
+@contextmanager
+def studio_app(mesh: Path | None = None, style: Path | None = None, most_bytes: int = MOST_BYTES) -> Iterator[ASGIApp]:
+    """An app whose page starts with these files. Its uploads are removed when the block ends."""
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise
+    # `running` limits BLAS for the whole process. Without this outer one, a job that ends would lift it for the others.
+    with running(Stopwatch()), ThreadPoolExecutor(_THREADS) as threads, closing(Uploads(most_bytes)) as uploads:
+        start = {
+            "given": {kind: uploads.offer(path) for kind, path in (("asset", mesh), ("style", style)) if path},
+            "sample": {
+                "asset": uploads.offer(_SAMPLE / "lighthouse.glb"),
+                "style": uploads.offer(_SAMPLE / "harbour.jpg"),
+            },
+            "settings": settings_of(Options()),
+            "kinds": KINDS,
+            "most_bytes": most_bytes,
+        }
+        yield Guard(_app(start, uploads, partial(Job, threads=threads, plain=uploads.plain)))
+
+
+def _app(start: Json, uploads: Uploads, job: Callable[[Callable[[Stopwatch], Json]], Job]) -> FastAPI:
+    app, styles = FastAPI(openapi_url=None), Styles()
+    easel = Easel(uploads, styles)
+
+    @app.get("/api/start")
+    async def starting_point() -> Json:
+        return start
+
+    @app.post("/api/uploads")
+    async def begin_upload() -> Json:
+        return {"upload": uploads.begin()}
+
+    @app.put("/api/uploads/{upload}", status_code=204)
+    async def store_file(upload: str, name: str, request: Request) -> None:
+        await uploads.store(upload, name, request.stream(), int(request.headers.get("content-length", 0)))
+
+    @app.delete("/api/uploads/{upload}", status_code=204)
+    def remove_upload(upload: str) -> None:
+        uploads.remove(upload)
+
+    @app.post("/api/asset")
+    async def open_asset(asset: Asset) -> Response:
+        return job(partial(easel.open, asset))
+
+    @app.post("/api/picture")
+    async def open_picture(source: Source) -> Response:
+        return job(lambda _: styles.open_picture(uploads.path(source)))
+
+    @app.post("/api/look")
+    async def open_look(source: Source) -> Response:
+        return job(lambda _: styles.open_look(uploads.path(source)))
+
+    @app.post("/api/paint/{kind}")
+    async def paint(kind: Literal["draft", "variation", "final"], recipe: Recipe) -> Response:
+        return job(partial(getattr(easel, kind), recipe))
+
+    @app.get("/api/files/{key}")
+    async def file(key: str) -> Response:
+        return Response(easel.files.get(key), media_type="application/octet-stream")
+
+    for kind in (Jigsaw3DError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _refusal)
+    app.mount("/", StaticFiles(directory=_HERE / "static", html=True))
+    return app
+
+
+def _refusal(_: Request, error: Exception) -> Response:
+    status, text = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, None)
+    if isinstance(error, RequestValidationError):
+        text = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+    return Response(json.dumps({"error": text or str(error)}), status, media_type="application/json")

@@ -1,0 +1,83 @@
+"""Opening and painting the assets that the page names."""
+
+import functools
+import shlex
+from pathlib import Path, PurePosixPath
+
+from ..asset.container import read_gltf
+from ..asset.document import Document
+from ..look_file import look_bytes
+from ..options import Options
+from ..pipeline import paint_asset
+from ..progress import Stopwatch
+from ..result import Result
+from ..workbench import Workbench
+from .jobs import Json
+from .messages import Asset, Recipe
+from .parts import parts_of
+from .shelf import Shelf
+from .styles import Styles
+from .uploads import Uploads
+from .viewing import thumbnail, viewer_glb
+
+
+class Easel:
+    def __init__(self, uploads: Uploads, styles: Styles) -> None:
+        self._uploads, self._styles = uploads, styles
+        self._benches = functools.lru_cache(maxsize=2)(Workbench)
+        self.files = Shelf[bytes]("result", 12)
+
+    def open(self, asset: Asset, stopwatch: Stopwatch) -> Json:
+        stopwatch("read", 0.0)
+        bench = self._bench(asset)
+        return {
+            "view": self._published(viewer_glb(bench.document, asset.up)),
+            "triangles": len(bench.surface.faces),
+            "parts": parts_of(bench),
+            "used": self._uploads.names(asset.source.upload, bench.document.sources),
+            "notes": list(map(self._uploads.plain, bench.document.notes)),
+        }
+
+    def draft(self, recipe: Recipe, stopwatch: Stopwatch) -> Json:
+        return self._shown(self._paint(recipe, stopwatch), recipe)
+
+    def variation(self, recipe: Recipe, stopwatch: Stopwatch) -> Json:
+        result = self._paint(recipe, stopwatch)
+        stopwatch("preview", 0.0)
+        return {"url": thumbnail(_document(result), recipe.asset.up)}
+
+    def final(self, recipe: Recipe, stopwatch: Stopwatch) -> Json:
+        """With the files to download, and the command that makes the same GLB from the look."""
+        result, asset = self._paint(recipe, stopwatch), recipe.asset
+        stopwatch("save", 0.0)
+        source = PurePosixPath(asset.source.name)
+        glb, look = f"{source.stem}-painted.glb", f"{source.stem}-look.toml"
+        flags = [f"--up={asset.up}"] * (asset.up != "y") + ["--static"] * asset.static
+        return self._shown(result, recipe) | {
+            "glb": {"name": glb, "url": self._published(result.glb())},
+            "look": {"name": look, "url": self._published(look_bytes(result.look))},
+            "command": shlex.join(["jigsaw3d", "stylize", str(source), "--look", look, *flags, "-o", glb]),
+        }
+
+    def _bench(self, asset: Asset) -> Workbench:
+        return self._benches(self._uploads.path(asset.source), Options(up=asset.up, static=asset.static))  # type: ignore[arg-type]
+
+    def _paint(self, recipe: Recipe, stopwatch: Stopwatch) -> Result:
+        stopwatch("read", 0.0)
+        return paint_asset(self._bench(recipe.asset), self._styles.look_for(recipe), stopwatch)
+
+    def _shown(self, result: Result, recipe: Recipe) -> Json:
+        return {
+            "view": self._published(viewer_glb(_document(result), recipe.asset.up)),
+            "size": recipe.settings.size,
+            "changed": result.report.changed,
+            "kept": result.report.kept,
+            "notes": list(map(self._uploads.plain, result.report.notes)),
+        }
+
+    def _published(self, data: bytes) -> str:
+        return f"/api/files/{self.files.put(data)}"
+
+
+def _document(result: Result) -> Document:
+    return read_gltf(Path("result.glb"), result.glb())

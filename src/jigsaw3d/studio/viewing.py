@@ -1,0 +1,71 @@
+"""Copies of assets and pictures that a browser can show offline. Downloads are never made from these."""
+
+import base64
+import copy
+import io
+
+import numpy as np
+from PIL import Image
+
+from ..asset.container import glb_bytes
+from ..asset.document import Document
+from ..geometry.surface import Surface
+from ..images import decode_texture, encode_png
+from ..preview import Stage
+
+_HALF = 0.5**0.5
+_UPRIGHT = {
+    "-y": [0, 0, 1, 0],
+    "z": [-_HALF, 0, 0, _HALF],
+    "-z": [_HALF, 0, 0, _HALF],
+    "x": [0, 0, _HALF, _HALF],
+    "-x": [0, 0, -_HALF, _HALF],
+}
+_THUMBNAIL_SIDE, _THUMBNAIL_POSE = 176, (30, 18)
+
+
+def viewer_glb(document: Document, up: str) -> bytes:
+    """Upright, and with a material for each primitive, named by its number, so that the page can pick and dim it."""
+    shown = Document(copy.deepcopy(document.json), list(document.views))
+    materials = []
+    for k, primitive in enumerate(shown.primitives()):
+        material = shown.json["materials"][primitive["material"]] if "material" in primitive else {}
+        materials.append(material | {"name": str(k)})
+        primitive["material"] = k
+        primitive.get("extensions", {}).pop("KHR_materials_variants", None)
+    shown.json["materials"] = materials
+    shown.json.get("extensions", {}).pop("KHR_materials_variants", None)
+    shown.drop_extension("KHR_materials_variants")
+    if not shown.all("scenes"):
+        children = {child for node in shown.all("nodes") for child in node.get("children", [])}
+        shown.add("scenes", {"nodes": [k for k in range(len(shown.all("nodes"))) if k not in children]})
+    scene = shown.json["scenes"][shown.json.get("scene", 0)]
+    if up in _UPRIGHT:
+        scene["nodes"] = [shown.add("nodes", {"rotation": _UPRIGHT[up], "children": scene.get("nodes", [])})]
+    shown.json.update(scene=0, scenes=[scene])
+    _replace_ktx2(shown)
+    return glb_bytes(shown)
+
+
+def thumbnail(document: Document, up: str) -> str:
+    stage = Stage(Surface.of(document, up))
+    return data_url(stage.photograph(stage.framing([_THUMBNAIL_POSE])[0], _THUMBNAIL_SIDE))
+
+
+def data_url(image: Image.Image) -> str:
+    image.save(stream := io.BytesIO(), "WEBP", quality=88, method=1)
+    return f"data:image/webp;base64,{base64.b64encode(stream.getvalue()).decode()}"
+
+
+def _replace_ktx2(document: Document) -> None:
+    """model-viewer would fetch a decoder from the web."""
+    for texture in document.all("textures"):
+        if basis := texture.get("extensions", {}).pop("KHR_texture_basisu", None):
+            texture.setdefault("source", basis["source"])
+    document.drop_extension("KHR_texture_basisu")
+    for k, image in enumerate(document.all("images")):
+        if image["mimeType"] == "image/ktx2":
+            pixels = decode_texture(document.image_bytes(k), f"image {k}")
+            grey = np.full((1, 1, 3), 200, np.uint8)
+            document.views[image["bufferView"]] = encode_png(grey if pixels is None else pixels)
+            image["mimeType"] = "image/png"
