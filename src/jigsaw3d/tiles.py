@@ -16,6 +16,7 @@ from .images import decode_picture, encode_png
 from .options import Options
 from .progress import Progress, Stopwatch, silent
 from .style.picture import Picture
+from .style.reference import Reference
 
 _SIDES = (64, 8192)
 _LARGEST_PICTURE = 8192
@@ -45,10 +46,12 @@ def save_tile(
         opened = Picture.open(picture, crop=crop, mask=mask)
         for output in paths:
             check_output(output, opened.sources)
-        reference = opened.reference
-        side = min(options.stroke_size * min(_own_area(opened), width * height) ** 0.5, _LARGEST_PICTURE)
+        reference, own_area = opened.reference, _own_area(opened)
+        side = min(options.stroke_size * min(own_area, width * height) ** 0.5, _LARGEST_PICTURE)
+        if side <= own_area**0.5:  # filtering it back down would soften it
+            reference = _thinned(reference, round((reference.counts.size / own_area) ** 0.5))
         stopwatch("analyse", 0.0)
-        swatch = Swatch.of(reference, max(side, 512))
+        swatch = Swatch.of(reference, side)
         zoom = side / swatch.counts.size**0.5
         tile = quilt(swatch, height, width, zoom, np.random.default_rng(options.seed), stopwatch)
         stopwatch("save", 0.0)
@@ -71,3 +74,8 @@ def _own_area(picture: Picture) -> int:
     name, data = picture.image
     width, height = picture.crop[2:] if picture.crop else decode_picture(data, name, picture.reference.counts.size).size
     return min(width * height, picture.reference.counts.size)
+
+
+def _thinned(reference: Reference, step: int) -> Reference:
+    kept = np.s_[step // 2 :: step, step // 2 :: step]
+    return Reference(reference.pixels[kept], reference.counts[kept]) if reference.counts[kept].any() else reference

@@ -28,7 +28,7 @@ def paint_material(surface: Surface, reference: Reference, options: Options, pro
     span = pictures * options.stroke_size
     texels = options.size / max(surface.painted_area, 1e-12) ** 0.5
     side = int(np.clip(min(span * texels, pictures * reference.counts.size**0.5), *_TILE_SIDES))
-    swatch = Swatch.of(reference, max(side / pictures, 512))
+    swatch = Swatch.of(reference, side / pictures)
     zoom = side / pictures / swatch.counts.size**0.5
     tile = quilt(swatch, side, side, zoom, np.random.default_rng(options.seed), progress)
     bank = bank_of([Texture(tile, (REPEAT, REPEAT))])

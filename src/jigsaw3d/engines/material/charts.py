@@ -20,6 +20,8 @@ _WALL, _SLOPE, _CAP = 0, 1, 2
 _BAND_SINES = np.sin(np.radians([37, 58]))
 """How far the normal rises or falls where walls end and slopes do."""
 _SECTORS = 12
+_RISE_STEP = 1.15
+"""Slopes this alike share their courses, so that they run on from shingle to shingle."""
 _LARGE_FLAT = 0.002
 """A plane with this area gets a chart of its own, whatever curves it runs into."""
 _SMOOTHING_REACH, _MOST_SMOOTHING = 0.02, 20
@@ -59,15 +61,18 @@ def charts_of(surface: Surface) -> Charts:
     across[level] = _floor_directions(surface, edges, chart)[level]
     steepness = np.bincount(belt, areas * length(facing[:, ::2])) / np.bincount(belt, areas)
     upright = steepness > 0.93  # these keep the world's own height, so all walls line up, joined or not
-    rise = np.where(upright, 1, 1 / np.maximum(steepness, 0.1))
+    steps = np.rint(np.log(np.maximum(steepness, 0.1)) / -np.log(_RISE_STEP))
+    rise = np.where(upright, 1, _RISE_STEP**steps)
     down = np.where(is_cap[:, None], np.cross(across, normal), np.outer(rise[belt_of], [0, -1, 0]))
     maps = np.zeros((count, 2, 4))
     maps[:, 0, :3], maps[:, 1, :3] = across, down
 
     # Parallel walls start at different places in the material, while walls in one plane agree.
     depth = dot(normal, surface.positions[surface.faces[member, 0]])
+    start = 0.37 * np.rint(3 * depth + 0.13) + 0.23 * np.where(level, 0, sector[member])
     pairs = chart[edges.faces]
     joins = (pairs[:, 0] != pairs[:, 1]) & (np.abs(edges.bend_degrees) < _SHARPEST_WRAP_DEGREES)
+    joins &= smooth | (tilt[edges.faces[:, 0]] == tilt[edges.faces[:, 1]])
     pairs, ends = pairs[joins], welded(surface).positions[edges.ends[joins]]
     charts = Charts(i32(chart), maps)
     gaps = np.stack([charts.place(pairs[:, 0], end) - charts.place(pairs[:, 1], end) for end in ends.swapaxes(0, 1)])
@@ -75,7 +80,7 @@ def charts_of(surface: Surface) -> Charts:
     weights = edges.lengths[joins, None] * agree * np.where(smooth[joins], 4, 1)[:, None]
     sideways = (tilt[member][pairs[:, 0]] == tilt[member][pairs[:, 1]]) * 0.99 + 0.01
     gap = gaps.mean(axis=0)
-    maps[:, 0, 3] = _offsets(pairs, gap[:, 0], weights[:, 0] * sideways, 2.6 * depth, np.zeros(count, bool))
+    maps[:, 0, 3] = _offsets(pairs, gap[:, 0], weights[:, 0] * sideways, start, np.zeros(count, bool))
     course = np.where(is_cap, len(rise) + np.arange(count), belt_of)  # the charts of a belt rise and fall together
     fixed = np.concatenate([upright, np.zeros(count, bool)])
     maps[:, 1, 3] = _offsets(course[pairs], gap[:, 1], weights[:, 1], np.zeros(len(fixed)), fixed)[course]

@@ -7,7 +7,7 @@ from ...arrays import Array, f32
 from ...colour import to_bytes
 from ...compiled import in_chunks
 
-_DEPTH = 0.0016
+_DEPTH = 0.0025
 """The height of the relief, as a share of the picture's side."""
 _ROUGHNESS, _ROUGHER_BELOW = 0.78, 0.16
 _MARGIN = 4

@@ -18,7 +18,8 @@ Neighbours = list[tuple[Array, Array]]
 """The origin in the swatch of each patch that overlaps a new one, and how far down and across from it that lies."""
 
 _SEARCH_SIDE = 128
-_WEAR = 2.0
+_WEAR, _ECHO = 2.0, 4.0
+"""The extra cost of pixels that were used before, and of those that a neighbour shows."""
 _PHASE_SLACK = 0.3
 _SHORTLIST = 0.12
 """Patches that cost up to this share more than the best are drawn from at random."""
@@ -48,7 +49,7 @@ class Matcher:
         coarse = self._hidden[::step, ::step]
         self._usable = coarse <= coarse.min()
         self._places = np.s_[: coarse.shape[0], : coarse.shape[1]]
-        self._uses = np.zeros(coarse.shape, np.float32)
+        self._uses: Array = np.zeros(coarse.shape, np.float32)
         self._grey = f32(swatch.pixels[..., 1])
         self._floor = 0.02 * float(colours[known].var(axis=0).sum()) + 1e-3
         # Smooth patches match anything fairly well, and would crowd out the rest.
@@ -58,19 +59,24 @@ class Matcher:
         self._phases = phase_likeness(colours[..., 0], known, periods)
 
     def choose(self, at: Origin, neighbours: Neighbours) -> Origin:
-        """The origin of a patch that suits its neighbours, keeps the pattern's phase `at` a place, and is little used."""
+        """The origin of a patch that suits its neighbours, is in phase `at` a place, and is little used."""
         worn = 1 + _WEAR * np.maximum(self._uses - self._uses[self._usable].min(), 0)
-        cost = self._mismatch(neighbours) * worn
+        echo = 1 + _ECHO * sum(self._shared(*origin // self._step) for origin, _ in neighbours)
+        cost = self._mismatch(neighbours) * (worn * echo) ** (0.5 if any(self._periods) else 1)  # lines must meet
         likeness = np.where(self._usable, self._in_phase(at), -np.inf)
         cost[likeness < likeness.max() - _PHASE_SLACK] = np.inf
         shortlist = np.flatnonzero(cost <= cost.min() * (1 + _SHORTLIST))
         y, x = divmod(int(self._rng.choice(shortlist)), cost.shape[1])
+        self._uses += self._shared(y, x)
+        return self._refined(y * self._step, x * self._step, neighbours)
+
+    def _shared(self, y: int, x: int) -> Array:
+        """How much of each patch is also in the one at this origin."""
         down, across = (
             np.maximum(1 - np.abs(np.arange(n, dtype=np.float32) - k) / side, 0)
-            for n, k, side in zip(cost.shape, (y, x), self._window, strict=True)
+            for n, k, side in zip(self._uses.shape, (y, x), self._window, strict=True)
         )
-        self._uses += np.outer(down, across)
-        return self._refined(y * self._step, x * self._step, neighbours)
+        return np.outer(down, across)
 
     def _in_phase(self, at: Origin) -> Array:
         y, x = (

@@ -6,8 +6,9 @@ Each row of patches is first closed into a ring; the rings are then cut against 
 import math
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
-from ...arrays import Array
+from ...arrays import Array, f32
 from ...compiled import in_parallel, kernel
 from ...progress import Progress
 from .matching import Matcher, window_sums
@@ -15,7 +16,7 @@ from .swatch import Swatch, resized
 
 _PATCH = 0.4
 """The side of a patch, as a share of the swatch's."""
-_OVERLAP = 0.3
+_OVERLAP = 0.36
 """As a share of a patch's side."""
 _SMALLEST_PATCH, _SMALLEST_SWATCH = 12, 32
 _MOST_PATCHES = 2500
@@ -89,8 +90,7 @@ def _joined(strips: list[Array], overlap: int, *, closed: bool) -> Array:  # eac
     whole, top = np.concatenate([strip[:-overlap] for strip in strips]), 0
     for k, strip in enumerate(strips):
         under, over = strips[k - 1][-overlap:], strip[:overlap]
-        gap = under.astype(np.float32) - over
-        cost = np.ascontiguousarray(np.einsum("yxc,yxc->xy", gap, gap))
+        cost = np.ascontiguousarray(_cut_costs(under, over).T)
         path = _cheapest_path(cost, -1)
         if closed:
             middle = len(cost) // 2
@@ -101,23 +101,35 @@ def _joined(strips: list[Array], overlap: int, *, closed: bool) -> Array:  # eac
     return whole
 
 
+def _cut_costs(under: Array, over: Array) -> Array:  # (H, W, 4) bytes, twice -> (H, W)
+    """A step in tone shows more than one in grain, and least in a groove that both sides have, such as a joint."""
+    gap = under.astype(np.float32) - over
+    tone = uniform_filter(gap[..., :3] @ f32([0.4, 0.6, 0.2]), 5)
+    ridge = np.maximum(under[..., 3], over[..., 3]) / np.float32(128)
+    return (0.1 * np.einsum("yxc,yxc->yx", gap, gap) + tone**2 + 4) * (0.05 + np.minimum(ridge, 1) ** 3)
+
+
 @kernel
 def _cheapest_path(cost: Array, pinned: int) -> Array:  # (L, S) -> (L,)
-    """A column for each row, within one of the last. It starts and ends at `pinned`, unless that is negative."""
+    """A column for each row. It may run sideways, as along a bed of mortar. It starts and ends at `pinned`, if >= 0."""
     length, span = cost.shape
-    total, path = np.empty((length, span)), np.empty(length, np.int64)
+    entered, path = np.empty((length, span), np.int32), np.empty(length, np.int64)
+    total = np.empty(span)
+    for k in range(span):
+        total[k] = 0.0 if pinned < 0 or k == pinned else 1e30
     for i in range(length):
         for k in range(span):
-            if i > 0:
-                before = min(total[i - 1, max(k - 1, 0)], total[i - 1, k], total[i - 1, min(k + 1, span - 1)])
-            else:
-                before = 0.0 if pinned < 0 or k == pinned else 1e30
-            total[i, k] = before + cost[i, k]
-    low, high = (0, span) if pinned < 0 else (pinned, pinned + 1)
+            total[k] += cost[i, k]
+            entered[i, k] = k
+        for step in (1, -1):
+            for n in range(1, span):
+                k = n if step > 0 else span - 1 - n
+                if total[k - step] + cost[i, k] < total[k]:
+                    total[k], entered[i, k] = total[k - step] + cost[i, k], entered[i, k - step]
+    best = max(pinned, 0)
+    for k in range(span):
+        if pinned < 0 and total[k] < total[best]:
+            best = k
     for i in range(length - 1, -1, -1):
-        best = low
-        for k in range(low, high):
-            if total[i, k] < total[i, best]:
-                best = k
-        path[i], low, high = best, max(best - 1, 0), min(best + 2, span)
+        path[i], best = best, entered[i, best]
     return path

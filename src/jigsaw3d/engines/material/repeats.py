@@ -1,4 +1,4 @@
-"""Finding how a regular pattern lies, and how often it repeats."""
+"""Finding how often a regular pattern repeats."""
 
 import numpy as np
 from scipy import fft
@@ -6,35 +6,25 @@ from scipy.ndimage import binary_erosion, gaussian_filter, map_coordinates, maxi
 
 from ...arrays import Array, f32
 
-_MOST_TILT_DEGREES = 12
-_LEAST_LIKENESS = 0.22
-"""How well the edges must correlate with themselves, one period on."""
-
-
-def tilt_of(grey: Array, known: Array) -> float:  # (H, W), (H, W) bool
-    """The anticlockwise turn, in degrees, that would make the picture's long straight lines level or plumb."""
-    edges = _edges(grey, known)[0]
-    y, x = (place.ravel() - place.mean() for place in np.indices(grey.shape))
-
-    def straightness(degrees: float) -> float:
-        slope = np.tan(np.radians(degrees))
-        lines = (y - slope * x, x + slope * y)
-        sums = (np.bincount((at - at.min() + 0.5).astype(int), e.ravel()) for at, e in zip(lines, edges, strict=True))
-        return sum(float(total @ total) for total in sums)
-
-    rough = max(np.arange(-_MOST_TILT_DEGREES, _MOST_TILT_DEGREES + 0.1, 0.75), key=straightness)
-    best = float(max(rough + np.arange(-0.4, 0.41, 0.1), key=straightness))
-    return best if straightness(best) > 1.1 * straightness(0) else 0.0
+_LEAST_LIKENESS, _LEAST_ALONG_COURSES = 0.25, 0.12
+"""How well edges must correlate with themselves one period on. Joints within courses are laid less exactly."""
+_UNMISTAKABLE = 0.45
 
 
 def periods_of(grey: Array, known: Array) -> tuple[float, float]:  # (H, W), (H, W) bool
     """Down and across, or 0. In a running bond the period down is two courses."""
-    edges, inside = _edges(grey, known)
-    down, across = (
-        _period(*(_likeness(edges[k], inside, axis) for k in (axis, 1 - axis)), edges[1 - axis].std() / scale)
-        for axis, scale in enumerate(edge.std() + 1e-6 for edge in edges)
-    )
-    return down, across
+    edges, inside = edges_in(grey, known)
+    first = int(edges[1].std() > edges[0].std())
+    periods = [0.0, 0.0]
+    for axis in (first, 1 - first):
+        crossing, running = edges[axis], edges[1 - axis]
+        blur = min(max(periods) / 16, 5)
+        if blur:
+            crossing = gaussian_filter(crossing, blur, axes=axis)
+        along = _likeness(gaussian_filter(running, 3, axes=1 - axis), inside, axis)
+        along *= min(3 * running.std() / (edges[axis].std() + 1e-6), 1) * (not blur)
+        periods[axis] = _period(_likeness(crossing, inside, axis), along, in_courses=bool(blur))
+    return periods[0], periods[1]
 
 
 def phase_likeness(grey: Array, known: Array, periods: tuple[float, float]) -> Array:
@@ -60,7 +50,7 @@ def phase_likeness(grey: Array, known: Array, periods: tuple[float, float]) -> A
     return map_coordinates(likeness, np.indices(finer) / 4, order=1, mode="grid-wrap")
 
 
-def _edges(grey: Array, known: Array) -> tuple[list[Array], Array]:
+def edges_in(grey: Array, known: Array) -> tuple[list[Array], Array]:
     """Slopes down and across, capped so that a few strong marks do not rule, and where they are known."""
     inside = binary_erosion(known, iterations=2)
     slopes = [gaussian_filter(grey, 1.5, order=order) * inside for order in ((1, 0), (0, 1))]
@@ -77,24 +67,29 @@ def _likeness(edges: Array, inside: Array, axis: int) -> Array:  # (lags,)
     return (likeness / (likeness[0] + 1e-6))[: np.argmax(np.append(pairs, 0) <= 0.3 * pairs[0])]
 
 
-def _period(crossing: Array, running: Array, running_strength: float) -> float:
+def _period(crossing: Array, running: Array, *, in_courses: bool) -> float:
     """From the likeness at each lag of the edges that cross the axis, and of those that run along it."""
     if len(crossing) < 12:
         return 0.0
-    is_peak = (crossing == maximum_filter1d(crossing, 5)) & (crossing > _LEAST_LIKENESS)
+    least = _LEAST_ALONG_COURSES if in_courses else _LEAST_LIKENESS
+    is_peak = (crossing == maximum_filter1d(crossing, 5)) & (crossing > least)
     is_peak &= np.minimum.accumulate(crossing) < 0
     peaks = np.flatnonzero(is_peak[:-1])
     if not len(peaks):
         return 0.0
-    score = crossing[peaks] + min(3 * running_strength, 1) * running[peaks]
-    period = float(peaks[np.argmax(score >= score.max() - 0.15 * abs(score.max()))])
+    if in_courses:  # uneven joints split a peak in several
+        rivals = np.abs(peaks - peaks[:, None]) < 0.25 * np.minimum(peaks[:, None], peaks[0])
+        peaks = peaks[crossing[peaks] >= (crossing[peaks] * rivals).max(axis=1)]
+    score = crossing[peaks] + running[peaks]
+    period = float(peaks[np.argmax(score >= score.max() - (0.65 if in_courses else 0.15) * abs(score.max()))])
     total = weight = 0.0
     for multiple in range(1, int(len(crossing) / period) + 2):  # later repeats measure it more finely
-        near = peaks[np.abs(peaks - multiple * period) <= max(0.1 * period, 1)]
+        near = peaks[np.abs(peaks - multiple * period) <= max((0.2 if in_courses else 0.1) * period, 1)]
         if len(near):
             lag = near[crossing[near].argmax()]
             before, at, after = crossing[lag - 1 : lag + 2]
             total += multiple * (lag + 0.5 * (after - before) / (2 * at - before - after + 1e-9))
             weight += multiple**2
             period = total / weight
-    return float(period) if weight > 1 or 4 * period > len(crossing) else 0.0  # a short period must recur
+    too_long_to_recur = 2.5 * period > len(crossing) and (in_courses or crossing[peaks].max() > _UNMISTAKABLE)
+    return float(period) if weight > 1 or too_long_to_recur else 0.0

@@ -10,9 +10,10 @@ from ...arrays import Array, f32
 from ...colour import to_bytes
 from ...style.reference import Reference
 from ...style.relief import relief
-from .repeats import periods_of, tilt_of
+from .repeats import periods_of
+from .squaring import slant_of, squared
 
-_STUDY_SIDE = 360
+_STUDY_SIDE, _LEAST_SIDE = 360, 256
 _LIGHT_SIDE = 48
 _LIGHT_REACH = 0.16
 """Changes of brightness that are broader than this share of the picture are taken for lighting."""
@@ -25,22 +26,22 @@ class Swatch(NamedTuple):
     """Down and across, in pixels; 0 where the picture does not repeat."""
 
     @classmethod
-    def of(cls, reference: Reference, most_side: float) -> "Swatch":
-        """`most_side` bounds the root of its area."""
+    def of(cls, reference: Reference, side: float) -> "Swatch":
+        """Reduced to the `side` it will be used at (the root of its area), unless that is too small to study."""
         shape = reference.counts.shape
-        zoom = min(1.0, most_side / reference.counts.size**0.5)
+        zoom = min(1.0, (side if side >= _LEAST_SIDE else 2 * _LEAST_SIDE) / reference.counts.size**0.5)
         pixels, counts = resized(reference.pixels, reference.counts, zoom * shape[0], zoom * shape[1])
         pixels = _evenly_lit(pixels, counts)
-        degrees = tilt_of(*_study(pixels, counts))
-        if degrees:
-            level = _turned(pixels, degrees, Image.Resampling.BICUBIC), _turned(counts, degrees)
-            if any(periods_of(*_study(*level))):
-                pixels, counts = np.where(_turned(np.ones_like(counts), degrees)[..., None], level[0], pixels), level[1]
+        slant = slant_of(*_study(pixels, counts))
+        if slant is not None:
+            level = squared(pixels, counts, slant)
+            if level[1].mean() > 0.5 * counts.mean() and any(periods_of(*_study(*level))):
+                pixels, counts = level
         grey, known = _study(pixels, counts)
         down, across = np.multiply(periods_of(grey, known), counts.shape) / known.shape
         height = relief(pixels)
-        if (down or across) and _has_light_joints(grey, known):
-            height = 255 - height
+        if down or across:
+            height = _with_joints(height, grey, known)
         return cls(np.dstack([pixels, height]), counts, (float(down), float(across)))
 
     def stretched(self, down: float, across: float) -> "Swatch":
@@ -56,7 +57,7 @@ def resized(pixels: Array, counts: Array, height: float, width: float) -> tuple[
         return pixels, counts
     box = (0, 0, counts.shape[1] * min(size[0] / width, 1), counts.shape[0] * min(size[1] / height, 1))
     mode = "RGB" if pixels.shape[2] == 3 else "CMYK"  # four channels with no meaning of alpha
-    image = Image.frombytes(mode, counts.shape[::-1], pixels.tobytes()).resize(size, Image.Resampling.BICUBIC, box)
+    image = Image.frombytes(mode, counts.shape[::-1], pixels.tobytes()).resize(size, Image.Resampling.LANCZOS, box)
     kept = np.array(Image.fromarray(counts).resize(size, Image.Resampling.NEAREST, box))
     return np.array(image), kept if kept.any() else ~kept
 
@@ -65,10 +66,6 @@ def _study(pixels: Array, counts: Array, side: int = _STUDY_SIDE) -> tuple[Array
     zoom = min(1.0, side / counts.size**0.5)
     small, known = resized(pixels, counts, *(max(round(n * zoom), 1) for n in counts.shape))
     return f32(Image.fromarray(small).convert("L")), known
-
-
-def _turned(image: Array, degrees: float, how: Image.Resampling = Image.Resampling.NEAREST) -> Array:
-    return np.array(Image.fromarray(image).rotate(degrees, how))
 
 
 def _evenly_lit(pixels: Array, counts: Array) -> Array:  # (H, W, 3) bytes
@@ -85,7 +82,10 @@ def _evenly_lit(pixels: Array, counts: Array) -> Array:  # (H, W, 3) bytes
     return to_bytes(pixels * full[..., None])
 
 
-def _has_light_joints(grey: Array, known: Array) -> bool:
+def _with_joints(height: Array, grey: Array, known: Array) -> Array:  # (H, W) bytes, (h, w), (h, w) bool -> (H, W)
     """In a regular pattern the thin lines are the joints, and they lie deeper even where the mortar is pale."""
-    detail = (gaussian_filter(grey, 1) - gaussian_filter(grey, 8))[known]
-    return bool(np.mean((detail - detail.mean()) ** 3) > 0)
+    lines = gaussian_filter(grey, 0.8) - gaussian_filter(grey, 8)
+    lines = (lines - lines[known].mean()) / (lines[known].std() + 1)
+    sign = -1 if np.mean(lines[known] ** 3) > 0 else 1
+    sunk = Image.fromarray(f32(np.tanh(sign * lines + 0.5))).resize(height.shape[::-1], Image.Resampling.BICUBIC)
+    return to_bytes(0.5 + 0.33 * np.asarray(sunk) + 0.34 * sign * (height / np.float32(255) - 0.5))
