@@ -64,7 +64,7 @@ def _convert(document: Document, textures: Textures, old: Json) -> Json:
 def _linear(texture: Texture | None, size: tuple[int, ...]) -> Array:  # (H, W, 4)
     if texture is None:
         return np.ones((size[1], size[0], 4), np.float32)
-    bands = [band.resize((size[0], size[1])) for band in Image.fromarray(texture.pixels).split()]
+    bands = [np.asarray(band.resize((size[0], size[1]))) for band in Image.fromarray(texture.pixels).split()]
     values = f32(np.dstack(bands)) / 255
     return np.dstack([to_linear(values[..., :3]), values[..., 3]])
 

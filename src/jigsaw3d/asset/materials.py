@@ -54,7 +54,7 @@ class Textures:
             name = ": ".join([*map(str, self._document.sources[:1]), f"image {image}"])
             pixels = decode_texture(self._document.image_bytes(image), name)
             while pixels is not None and pixels.size / 4 > self._most_pixels:
-                pixels = np.dstack([band.reduce(2) for band in Image.fromarray(pixels).split()])
+                pixels = np.dstack([np.asarray(band.reduce(2)) for band in Image.fromarray(pixels).split()])
             self._images[image] = pixels
         return self._images[image]
 

@@ -1,6 +1,7 @@
 """Pointing materials at new textures, and cloning those whose users now need different things."""
 
 import copy
+from collections.abc import Collection
 from typing import NamedTuple
 
 from .document import Document, Json
@@ -67,7 +68,7 @@ def repaint(document: Document, changes: list[tuple[Json, Change]], textures: Te
                 user["material"] = clone
 
 
-def _changed(old: Json, change: Change, staying: list[SlotName]) -> Json:
+def _changed(old: Json, change: Change, staying: Collection[SlotName]) -> Json:
     material = copy.deepcopy(old)
     if change.moved_to is not None:
         for _, slot in texture_slots(material):
@@ -75,12 +76,12 @@ def _changed(old: Json, change: Change, staying: list[SlotName]) -> Json:
                 uv_set_holder(slot)["texCoord"] = change.moved_to
                 slot["texCoord"] = change.moved_to
     for name, index in change.textures:
-        slot = slot_of(old, name)
-        if name in staying or (name == "emissive" and slot is None):
+        was = slot_of(old, name)
+        if name in staying or (name == "emissive" and was is None):
             continue
         pbr = material.setdefault("pbrMetallicRoughness", {})
         holder = pbr if name in ("baseColor", "metallicRoughness") else material
-        holder[f"{name}Texture"] = {"index": index} | ({"extras": slot["extras"]} if slot and "extras" in slot else {})
+        holder[f"{name}Texture"] = {"index": index} | ({"extras": was["extras"]} if was and "extras" in was else {})
         if change.transform:
             transform = {"offset": list(change.transform[:2]), "scale": list(change.transform[2:])}
             holder[f"{name}Texture"]["extensions"] = {"KHR_texture_transform": transform}

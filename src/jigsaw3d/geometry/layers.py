@@ -40,7 +40,8 @@ def old_colours(surface: Surface) -> Layer:
 
 def no_layer() -> Layer:
     none = np.zeros(0)
-    return Layer(*bank_of([]), i32(none).reshape(0, 3), i32(none), f32(none), *[f32(none).reshape(0, 4)] * 2, f32(none))
+    rows = f32(none).reshape(0, 4)
+    return Layer(*bank_of([]), i32(none).reshape(0, 3), i32(none), f32(none), rows, rows, f32(none))
 
 
 def uv_areas(uv: Array) -> Array:  # (F, 3, 2) -> (F,), signed
