@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..arrays import Array, dot, f32, unit
+from ..arrays import Array, dot, f32
 from ..clusters import squared_distances
 from ..compiled import in_chunks, kernel
 from ..vectors import inner, minus, row
-from .edges import edges_of, welded
+from .edges import bends_of
 from .grid import Grid, cell_of, gather, grid_of
 from .surface import Points, Surface
 from .tangents import in_plane
 
-_BENDS = 3000
+_BENDS = 2000
 
 
 def convexity(points: Points, radius: float) -> Array:  # (N,)
@@ -40,20 +40,13 @@ def _spread(grid: Grid, which: Array, position: Array, normal: Array, radius: fl
 
 def flow(surface: Surface, positions: Array, normals: Array, radius: float) -> Array:  # (D, 3) twice -> (D, 3)
     """Unit tangents along nearby creases and the direction of least curvature; level where the shape has neither."""
-    edges, vertices = edges_of(surface), welded(surface).positions
+    at, along, facing, amount = bends_of(surface, True, _BENDS, finest=1e-4)
     level = in_plane(np.cross(f32([0, 1, 0]), normals), normals)
-    ends = np.cumsum(edges.lengths * np.radians(np.minimum(np.abs(edges.bend_degrees), 90)), dtype=float)
-    if not len(ends) or ends[-1] < 1e-6:
-        return level
-    chosen = np.searchsorted(ends, (np.arange(_BENDS) + 0.5) * ends[-1] / _BENDS)
-    start, end = vertices[edges.ends[chosen]].swapaxes(0, 1)
-    at, along = f32(start + (end - start) * (np.arange(_BENDS)[:, None] * 0.618034 % 1)), unit(end - start)
-    facing = unit(surface.face_normals[edges.faces[chosen]].sum(axis=1))
     across = np.cross(normals, level)
 
     def angles(part: slice) -> Array:
         weight = (1 + squared_distances(positions[part], at) / radius**2) ** -2
-        weight *= np.maximum(normals[part] @ facing.T + 0.2, 0) * np.float32(ends[-1] / _BENDS / radius)
+        weight *= np.maximum(normals[part] @ facing.T + 0.2, 0) * np.abs(amount / np.float32(radius))
         twice = (level[part] @ along.T + 1j * (across[part] @ along.T)) ** 2
         lines, crosses = dot(weight, twice) + 0.02, dot(weight, twice**2)
         # Edges at right angles cancel as lines but agree as crosses. Take the arm of the cross that is nearer.

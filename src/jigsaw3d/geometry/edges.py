@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Array, distinct_rows, dot, i32, length
+from ..arrays import Array, distinct_rows, dot, f32, i32, length, unit
 from .surface import Surface, per_surface
 
 
@@ -24,6 +24,15 @@ class Edges(NamedTuple):
     faces: Array  # (E, 2)
     lengths: Array  # (E,)
     bend_degrees: Array  # (E,); above 0 on a ridge, below 0 in a valley
+
+
+class Bends(NamedTuple):
+    """Points on edges, each standing for an equal amount of bending."""
+
+    position: Array  # (B, 3)
+    direction: Array  # (B, 3) unit, along the edge
+    normal: Array  # (B, 3)
+    amount: Array  # (B,) radians times length; below 0 in a valley
 
 
 @per_surface
@@ -55,6 +64,18 @@ def edges_of(surface: Surface) -> Edges:
     sliver = (surface.areas[pair] < 1e-5 * lengths[:, None] ** 2).any(axis=1)
     bend[(np.abs(bend) > 178) | sliver] = 0
     return Edges(np.column_stack([start[one], end[one]]), pair, lengths, bend)
+
+
+def bends_of(surface: Surface, among: Array | bool, most: int, finest: float) -> Bends:  # among (E,) bool
+    edges, vertices = edges_of(surface), welded(surface).positions
+    ends = np.cumsum(edges.lengths * np.radians(np.minimum(np.abs(edges.bend_degrees), 90)) * among, dtype=float)
+    total = ends[-1] if len(ends) else 0.0
+    amount = max(total / most, finest)
+    chosen = np.searchsorted(ends, (np.arange(int(total / amount)) + 0.5) * amount)
+    start, end = vertices[edges.ends[chosen]].swapaxes(0, 1)
+    position = start + (end - start) * (np.arange(len(chosen))[:, None] * 0.618034 % 1)
+    normal = unit(surface.face_normals[edges.faces[chosen]].sum(axis=1))
+    return Bends(f32(position), f32(unit(end - start)), normal, f32(amount * np.sign(edges.bend_degrees[chosen])))
 
 
 def components(pairs: Array, count: int) -> Array:  # (E, 2) -> (count,)

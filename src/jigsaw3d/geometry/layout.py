@@ -28,16 +28,22 @@ def mirror_of(surface: Surface) -> Array | None:  # (3,)
     return None if axis is None else f32(1 - 2 * np.eye(3)[axis])
 
 
+@per_surface
 def object_size(surface: Surface) -> float:
     """The longest side of a typical object, where a scene has several that stand apart. Otherwise 1."""
-    cells, occupied = _occupied(surface)
-    full = np.flatnonzero(occupied)
-    steps = (np.indices((3, 3, 3)).reshape(3, -1).T[14:] - 1) @ [(_SIDE + 2) ** 2, _SIDE + 2, 1]
-    one, step = np.nonzero(occupied.ravel()[full[:, None] + steps])
-    labels = components(np.column_stack([one, np.searchsorted(full, full[one] + steps[step])]), len(full))
-    body = labels[np.searchsorted(full, np.ravel_multi_index(tuple(cells.T), occupied.shape))]
-    low, high = np.full((labels.max() + 1, 3), _SIDE), np.zeros((labels.max() + 1, 3), int)
-    np.minimum.at(low, body, cells)
-    np.maximum.at(high, body, cells)
-    size = float(((high - low).max(axis=1) + 1)[body].mean()) / _SIDE
+    size = float(clump_sizes(_occupied(surface)[0]).mean()) / _SIDE
     return 1.0 if size > 0.75 else size
+
+
+def clump_sizes(cells: Array) -> Array:  # (N, 3) whole numbers from 1 to 1022 -> (N,)
+    """For each cell, the longest side of the clump of touching cells that it belongs to."""
+    strides = [2**20, 2**10, 1]
+    full, first, which = np.unique(cells @ strides, return_index=True, return_inverse=True)
+    beside = full[:, None] + (np.indices((3, 3, 3)).reshape(3, -1).T[14:] - 1) @ strides
+    found = np.minimum(np.searchsorted(full, beside), len(full) - 1)
+    one, step = np.nonzero(full[found] == beside)
+    clump = components(np.column_stack([one, found[one, step]]), len(full))
+    low, high = np.full((len(full), 3), 1024), np.zeros((len(full), 3), int)
+    np.minimum.at(low, clump, cells[first])
+    np.maximum.at(high, clump, cells[first])
+    return ((high - low).max(axis=1) + 1)[clump[which]]

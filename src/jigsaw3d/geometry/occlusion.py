@@ -25,7 +25,9 @@ class _Shadows(NamedTuple):
 def openness(surface: Surface, points: Points) -> Array:  # (N,)
     """1 in the open, 0 when sealed in. A face whose back is in the open counts as partly open."""
     shadows, result = _shadows(surface), np.empty(len(points.face), np.float32)
-    in_chunks(lambda part: _gather(*shadows, points.position[part], points.normal[part], result[part]), len(result), 4096)
+    in_chunks(
+        lambda part: _gather(*shadows, points.position[part], points.normal[part], result[part]), len(result), 4096
+    )
     return np.where(surface.shown[points.face], result, np.float32(1))
 
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, dot, f32, length, sum_by
+from ..arrays import Array, dot, length, sum_by
 from ..clusters import cluster
 from .edges import components, edges_of, welded
+from .field import Field
 from .sampling import sample
 from .surface import Points, Surface, per_surface
 
@@ -75,18 +76,10 @@ def _describe(surface: Surface, part: Array) -> Array:  # (parts, 6)
 
 def _limbs(surface: Surface, within: Array) -> Array:  # (F,) bool -> (M, 3)
     """Where the normals around a point cancel, the shape is thin. This is symmetric wherever the shape is."""
-    from scipy import ndimage
-
     points = sample(surface, np.sqrt(surface.painted_area / 30_000), np.random.default_rng(0))
     points = points.take(within[points.face])
-    side = 56
-    cells = np.ravel_multi_index(np.clip((points.position / 1.4 + 0.5) * side, 0, side - 1).astype(int).T, [side] * 3)
-    values = np.column_stack([np.ones(len(cells)), points.normal])
-    field = f32(sum_by(cells, values, side**3)).reshape(side, side, side, 4)
-    field = ndimage.gaussian_filter(field, 0.06 * side / 1.4, axes=(0, 1, 2), mode="constant")
     positions, faces = welded(surface)
-    at = ((positions / 1.4 + 0.5) * side - 0.5).T
-    blurred = np.stack([ndimage.map_coordinates(field[..., k], at, order=1) for k in range(4)], axis=1)
+    blurred = Field(points.position, np.column_stack([np.ones(len(points.face)), points.normal]), 0.06).at(positions)
     thinness = (1 - length(blurred[:, 1:]) / np.maximum(blurred[:, 0], 1e-9))[faces]
     seen = dot(thinness[points.face], points.weights)
     centres = cluster(seen[:, None], np.ones(len(seen)), 2, apart=0.1)[0]

@@ -48,12 +48,12 @@ def paint_over(
 ) -> Paint:
     """Strokes that follow colours which another engine has laid out."""
     progress("analyse", 0.0)
-    guide = Guide(colour, shading=0.0, ink=0.0, markings=0.5, slack=4.0)
+    guide = Guide(colour, shading=0.0, ink=0.0, markings=0.5, slack=4.0, hold=2.0, lift=0.0)
     return _paint(surface, Exemplar.of(reference), guide, options, progress)
 
 
 def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options, progress: Progress) -> Paint:
-    lines = lines_of(surface, _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5)
+    lines = lines_of(surface, _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5 * (0.7 + 0.6 * exemplar.linework))
     rng = np.random.default_rng([options.seed, 1])
     level = Synthesis(surface, exemplar, guide, _PICTURE_SIZE * options.stroke_size, rng).run(options.size, progress)
     ink = f32(exemplar.ink @ FROM_OPPONENT.T)
@@ -61,12 +61,19 @@ def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options,
     def paint(points: Points) -> Painted:
         colour = guide.colour(points)
         ties = tie(level.discs, points.position, points.normal, colour)
-        shown, known = show(level.discs, ties, exemplar.strokes, points.footprint, level.guide, T("FSOFT", 0.3))
+        shown, known = show(
+            level.discs,
+            ties,
+            exemplar.strokes,
+            points.footprint,
+            level.guide,
+            0.1 if exemplar.square else T("FSOFT", 0.3),
+        )
         missed = colour - known
         share = np.clip(length(missed) * 6 - 0.4, 0, 1) * min(1, 1.6 * guide.markings)
         shown[:, :3] += missed * np.where(ties.weight[:, 0] > 0, share, 1)[:, None]
         if guide.ink:
-            draw(lines, ink, 0.8 * guide.ink, points.position, points.footprint, shown)
+            draw(lines, ink, guide.ink * (0.5 + 0.45 * exemplar.linework), points.position, points.footprint, shown)
         return Painted(shown[:, :3], shown[:, 3])
 
     return paint

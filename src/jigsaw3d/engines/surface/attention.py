@@ -34,6 +34,7 @@ class Keys(NamedTuple):
     features: Array  # (P, 4 × cells): each cell's colour, then each cell's squared length
     kinds: list[Array]
     """The keys in each cluster of like ones."""
+    shares: Array  # (kinds,) of the picture
     means: Array  # (kinds, 4 × cells)
     blurred: Array  # (h, w, 4), from `Exemplar.blurred`
     radius: float
@@ -65,7 +66,12 @@ def keys_of(exemplar: Exemplar, side: int, radius: float, free: float) -> Keys:
     kinds = np.split(np.argsort(kind, kind="stable"), np.flatnonzero(np.diff(np.sort(kind))) + 1)
     features = np.hstack([flat, dot(colours, colours)])
     pose = f32(np.column_stack([places, np.cos(angle), np.sin(angle)])[usable])
-    return Keys(pose, features, kinds, np.stack([features[kind].mean(axis=0) for kind in kinds]), blurred, radius)
+    cells = (pose[:, 1::-1] / extent[::-1] * exemplar.interest.shape).astype(int)
+    interest = exemplar.interest[tuple(cells.T)]
+    shares = np.array([interest[kind].sum() for kind in kinds]) / interest.sum()
+    return Keys(
+        pose, features, kinds, shares, np.stack([features[kind].mean(axis=0) for kind in kinds]), blurred, radius
+    )
 
 
 def queries_of(members: Members, target: Array, radius: float) -> Array:  # (N, 3) opponent -> (D, 4 × cells)
@@ -91,7 +97,7 @@ def prices_for(keys: Keys, queries: Array, supply: Array, slack: float, heat: fl
     """
     few = np.s_[:: len(queries) // _PRICING_QUERIES + 1]
     costs, supply = (queries[few] @ keys.means.T).astype(float), supply[few] / supply[few].sum()
-    demand = np.log([len(kind) / len(keys.pose) for kind in keys.kinds])
+    demand = np.log(keys.shares)
     prices = np.zeros(len(demand))
     for warmth in heat * np.array([27, 9, 3, 1]):
         priced = costs + prices
@@ -105,13 +111,14 @@ def prices_for(keys: Keys, queries: Array, supply: Array, slack: float, heat: fl
 
 def attend(keys: Keys, queries: Array, prices: Array, heat: float, rng: np.random.Generator) -> Array:  # (D, 4) poses
     """Each disc draws a kind from the softmax of its costs and `prices` (D or 1, kinds), and takes its best key."""
-    costs = queries @ keys.means.T + prices
-    if heat:
-        costs -= np.float32(heat) * f32(rng.gumbel(size=costs.shape))
-    chosen, pose = costs.argmin(axis=1), np.empty((len(queries), 4), np.float32)
+
+    def drawn(costs: Array, heat: float) -> Array:
+        return (costs - heat * rng.gumbel(size=costs.shape) if heat else costs).argmin(axis=1)
+
+    chosen, pose = drawn(queries @ keys.means.T + prices, heat), np.empty((len(queries), 4), np.float32)
     for number, kind in enumerate(keys.kinds):
         asking = np.flatnonzero(chosen == number)
-        pose[asking] = keys.pose[kind[(queries[asking] @ keys.features[kind].T).argmin(axis=1)]]
+        pose[asking] = keys.pose[kind[drawn(queries[asking] @ keys.features[kind].T, T("KHEAT", 4) * heat)]]
     return pose
 
 

@@ -1,5 +1,6 @@
 """Overlapping discs of surface, each showing a patch of the picture, and how points are tied to them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,8 @@ class Discs(NamedTuple):
     spacing: float
     picture_size: float
     """The root of the picture's area, on the surface."""
+    block: float
+    """If above 0, discs meet along a lattice of this pitch, so that square patterns are cut squarely."""
 
 
 class Ties(NamedTuple):
@@ -123,6 +126,11 @@ def _gap2(near: Array, first: int, k: int, to: Vector, scale: float) -> np.float
     return x * x + y * y + z * z
 
 
+@inlined
+def _snap(x: float, pitch: float) -> float:
+    return (math.floor((x + 0.0013) / pitch) + 0.5) * pitch - 0.0013  # the odd offset keeps flat faces off the cuts
+
+
 @kernel
 def _tie(discs: Discs, position: Array, normal: Array, guide: Array, disc: Array, weight: Array, offset: Array) -> None:
     """The hottest loop, so it has no branches to mispredict and compiles to vector instructions.
@@ -134,12 +142,13 @@ def _tie(discs: Discs, position: Array, normal: Array, guide: Array, disc: Array
     ranks, one, zero, low = scores.view(np.int32), np.float32(1), np.float32(0), np.int32(_MOST_NEAR - 1)
     for i in range(len(position)):
         p, m, g = row(position, i), row(normal, i), row(guide, i)
-        if cell_of(discs.grid, p) != cell:
-            cell = cell_of(discs.grid, p)
+        q = (_snap(p[0], discs.block), _snap(p[1], discs.block), _snap(p[2], discs.block)) if discs.block else p
+        if cell_of(discs.grid, q) != cell:
+            cell = cell_of(discs.grid, q)
             count = _load(discs, found, gather(discs.grid, cell, found), near)
         for k in range(count):
             unlike = one + _gap2(near, 3, k, m, _TURN**0.5) + _gap2(near, 6, k, g, _COLOUR**0.5)
-            scores[k] = max(one - _gap2(near, 0, k, p, 1 / (REACH * discs.spacing)), zero) / (unlike * unlike)
+            scores[k] = max(one - _gap2(near, 0, k, q, 1 / (REACH * discs.spacing)), zero) / (unlike * unlike)
         for k in range(count):
             ranks[k] = np.int32(ranks[k] & ~low | np.int32(k))
         above, total = np.int32(2**31 - 1), 1e-30

@@ -34,11 +34,15 @@ class Strokes(NamedTuple):
 class Exemplar:
     strokes: Strokes
     counts: Array  # (H, W) bool
-    palette: Array  # (K, 3) opponent: the mean colours of its regions
+    palette: Array  # (K, 3) opponent: the mean colours of its regions, then ink and paper
     shares: Array  # (K,) of its area
     ink: Array  # (3,) opponent: its darkest colour
+    paper: Array  # (3,) opponent: its lightest
     contrast: Array  # (3,) opponent: how colour changes with one standard deviation of lightness
     grain: Array  # (h, w) complex: the direction of its strokes as a doubled angle, longer where that is clearer
+    interest: Array  # (h, w): how much each place counts in the balance
+    linework: float
+    """From 0, for a picture with no dark lines, to 1 for a drawing."""
     square: bool
     """Made of level and upright edges, like pixel art or bricks: patches may only turn by right angles."""
 
@@ -59,10 +63,19 @@ class Exemplar:
         colours = fine[counts][::7]
         broad, counts_broadly = shrunk(40)
         broad = broad[counts_broadly]
-        palette, region = cluster(broad, np.ones(len(broad)), _PALETTE, apart=4)
-        lightness = colours[:, 0] - colours[:, 0].mean()
         down, across = np.gradient(fine[..., 0])
         grain = -((across + 1j * down) ** 2) * counts
+        # Empty sky and black backgrounds are large, but they are not what a picture is known by.
+        busy = Image.fromarray(f32(np.abs(grain))).resize(
+            [max(n // 4, 1) for n in counts_broadly.shape[::-1]], Image.Resampling.BILINEAR
+        )
+        interest = np.asarray(busy.resize(counts_broadly.shape[::-1], Image.Resampling.BILINEAR))
+        interest = np.clip((interest + 0.1) / (interest.mean() + 0.1), 0.05, 2) ** T("INTEREST", 0.6)
+        palette, region = cluster(broad, interest[counts_broadly], _PALETTE, apart=4)
+        shares = np.bincount(region, interest[counts_broadly]) / interest[counts_broadly].sum(dtype=float)
+        dark, light = np.quantile(colours[:, 0], [0.02, 0.97])
+        ink, paper = colours[colours[:, 0] <= dark].mean(axis=0), colours[colours[:, 0] >= light].mean(axis=0)
+        lightness = colours[:, 0] - colours[:, 0].mean()
         squareness = (grain**2 / (np.abs(grain) + 1e-6)).real.sum() / (np.abs(grain).sum() + 1e-6)
         # Baking and the viewer each blur by a bilinear step; this makes up for them.
         crisp = np.asarray(image.filter(ImageFilter.UnsharpMask(root / 700, int(T("USM", 40)), 0)))
@@ -70,13 +83,21 @@ class Exemplar:
         return cls(
             Strokes(*bank, columns / root, rows / root),
             reference.counts,
-            palette,
-            np.bincount(region, minlength=len(palette)) / len(region),
-            ink=colours[colours[:, 0] <= np.quantile(colours[:, 0], 0.02)].mean(axis=0),
+            np.vstack([palette, ink, paper]),
+            np.append(shares, [0, 0]),
+            ink,
+            paper,
             contrast=lightness @ colours / len(colours) / max(lightness.std(), 1.0),
             grain=grain,
+            interest=interest,
+            linework=_linework(fine[..., 0], counts),
             square=bool(squareness > 0.3),
         )
+
+    @property
+    def variance(self) -> float:
+        """Of its regions' colours."""
+        return float(self.shares @ ((self.palette - self.shares @ self.palette) ** 2).sum(axis=1))
 
     def blurred(self, side: int) -> Array:  # (h, w, 4)
         """Opponent colours as a footprint of 1 / `side` reads them, two pixels to each; then 1 where none count."""
@@ -93,6 +114,15 @@ class Exemplar:
         corners = [(places + reach) * _STUDY_SIDE for reach in (-radius, radius)]
         (x0, y0), (x1, y1) = (np.clip(corner, 0, self.grain.shape[::-1]).astype(int).T for corner in corners)
         return np.angle(table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0]) / 2
+
+
+def _linework(lightness: Array, counts: Array) -> float:
+    """Lines are pixels much darker than those on both sides of them."""
+    wide = np.pad(lightness, 4, mode="edge")
+    depth = (
+        np.maximum(np.minimum(wide[:-8, 4:-4], wide[8:, 4:-4]), np.minimum(wide[4:-4, :-8], wide[4:-4, 8:])) - lightness
+    )
+    return min(float(np.sqrt(np.mean(np.maximum(depth[counts] - 10, 0) ** 2))) / 6, 1.0)
 
 
 @kernel

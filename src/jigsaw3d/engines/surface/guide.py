@@ -9,6 +9,7 @@ from ...arrays import Array, f32, length
 from ...clusters import cluster
 from ...colour import FROM_OPPONENT, to_opponent
 from ...geometry.layers import old_colours
+from ...geometry.lines import line_density
 from ...geometry.occlusion import openness
 from ...geometry.parts import parts_of
 from ...geometry.sampling import sample
@@ -32,6 +33,9 @@ class Guide(NamedTuple):
     """How much of the guide's detail that is finer than any disc is laid over the strokes."""
     slack: float
     """How many times more, or less, than its share a kind of patch may be used so as to follow the guide."""
+    hold: float
+    """How firmly small parts, and the paint beside markings, keep to the guide."""
+    lift: float
     demand: tuple[Array, Array] | None = None  # (A, 3) opponent, (A,)
     """Colours and shares to balance the picture against, in place of the asset's own."""
 
@@ -80,10 +84,12 @@ def by_colours(surface: Surface, exemplar: Exemplar, recolouring: Recolouring, k
     demand = to_opponent(recolouring.paint / 255), recolouring.share + 1e-6
     return Guide(
         lambda at: look_up(table, layer.at(at)),
-        T("CSHADE", 0.5),
+        T("CSHADE", 0.35),
         T("CINK", 0.5),
         keep,
         1 + T("SLACK", 1.5) * keep,
+        T("HOLD", 4) * keep,
+        0.0,
         demand,
     )
 
@@ -97,8 +103,15 @@ def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> 
     exposure = np.bincount(labels, seen**2, count) / np.maximum(np.bincount(labels, seen, count), 1e-9)
     wishes = exemplar.palette[rng.choice(len(exemplar.palette), count, p=exemplar.shares)]
     wishes = wishes + 4 * (exposure - shares @ exposure)[:, None] * exemplar.contrast
+    # Parts with many lines on them would like to be light, so that the lines show.
+    lined = np.bincount(labels, seen * line_density(surface, points.position, 0.03), count) / (
+        shares * seen.sum() + 1e-9
+    )
+    wishes += np.clip(lined / (shares @ lined + 3) - 1, 0, 1)[:, None] * T("LW", 4) * (exemplar.paper - wishes)
     borders = contacts(points, labels, seen, count)
-    colours = deal(exemplar, shares, wishes, borders, np.full((count, count), 40.0), 0.15, rng) @ FROM_OPPONENT.T
+    colours = (
+        deal(exemplar, shares, wishes, borders, np.full((count, count), 40.0), T("BINS", 0.3), rng) @ FROM_OPPONENT.T
+    )
     body, change = colours[0::2], (colours[1::2] - colours[0::2]) * (shares[1::2, None] > 0)
 
     def colour(at: Points) -> Array:
@@ -107,4 +120,4 @@ def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> 
         group, limb = parts.at(at)
         return body.take(group, axis=0) + change.take(group, axis=0) * limb[:, None]
 
-    return Guide(colour, 1.0, 1.0, 0.0, T("BSLACK", 1.2))
+    return Guide(colour, 1.0, 1.0, 0.0, T("BSLACK", 1.15), T("BHOLD", 0.4), 1.0)

@@ -1,0 +1,107 @@
+"""The lines that an artist would draw on a shape: its creases, and the floors of its narrow valleys."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, f32, length
+from ..compiled import kernel
+from ..vectors import along, inner, minus, normalized, put, row
+from .edges import bends_of, components, edges_of, welded
+from .field import Field
+from .grid import Grid, cell_of, gather, grid_of
+from .layout import clump_sizes
+from .sampling import sample
+from .surface import Surface, per_surface
+
+DASH = 0.008
+_VALLEY_DEGREES, _RIDGE_DEGREES = 32, 50
+_SHORTEST_LINE = 0.04
+_MOST_DASHES = 400_000
+_VALLEY_WIDTH = 0.011
+_GENTLEST_VALLEY = np.radians(17)
+_MOST_BENDS = 40_000
+
+
+class Dashes(NamedTuple):
+    middle: Array  # (S, 3)
+    half: Array  # (S, 3) from the middle to one end
+    strength: Array  # (S,) up to 1
+
+
+@per_surface
+def dashes_of(surface: Surface) -> Dashes:
+    """Creases count only if they are long enough not to be the noise of a scan."""
+    edges = edges_of(surface)
+    sharp = np.flatnonzero((edges.bend_degrees < -_VALLEY_DEGREES) | (edges.bend_degrees > _RIDGE_DEGREES))
+    chain = components(edges.ends[sharp], len(welded(surface).positions))[edges.ends[sharp, 0]]
+    creases = sharp[np.bincount(chain, edges.lengths[sharp])[chain] > _SHORTEST_LINE]
+    gentle = np.abs(edges.bend_degrees) < 2 * _RIDGE_DEGREES
+    gentle[creases] = False
+    both = zip(_creases(surface, creases), _valleys(surface, gentle), strict=True)
+    return Dashes(*(f32(np.concatenate(values)) for values in both))
+
+
+def line_density(surface: Surface, positions: Array, sigma: float) -> Array:  # (N, 3) -> (N,)
+    """The length of line for each unit of area around each position."""
+    dashes = dashes_of(surface)
+    drawn = Field(dashes.middle, (2 * length(dashes.half) * dashes.strength)[:, None], sigma)
+    points = sample(surface, np.sqrt(surface.painted_area / 10_000), np.random.default_rng(0))
+    area = Field(points.position, points.footprint[:, None] ** 2, sigma)
+    return drawn.at(positions)[:, 0] / (area.at(positions)[:, 0] + 1e-9)
+
+
+def _creases(surface: Surface, creases: Array) -> Dashes:
+    edges, vertices = edges_of(surface), welded(surface).positions
+    cuts = np.ceil(edges.lengths[creases] / DASH).astype(int)
+    cuts *= cuts.sum() < _MOST_DASHES
+    edge = np.repeat(np.arange(len(cuts)), cuts)
+    step = (np.arange(len(edge)) - (np.cumsum(cuts) - cuts)[edge])[:, None]
+    start, end = vertices[edges.ends[creases[edge]]].swapaxes(0, 1)
+    half = (end - start) / (2 * cuts[edge, None])
+    return Dashes(start + (2 * step + 1) * half, half, np.ones(len(edge)))
+
+
+def _valleys(surface: Surface, gentle: Array) -> Dashes:
+    """A valley is a crease spread over several edges: gather its bending back to the middle."""
+    bends = bends_of(surface, gentle, _MOST_BENDS, finest=0.08 * _VALLEY_WIDTH)
+    middle, direction = np.empty_like(bends.position), np.empty_like(bends.position)
+    depth = np.zeros(len(middle), np.float32)
+    grid = grid_of(bends.position, 2.2 * _VALLEY_WIDTH)
+    _gather_bends(grid, bends.position, bends.direction, bends.amount, middle, direction, depth)
+    deep = np.flatnonzero(depth > _GENTLEST_VALLEY)
+    pitch = 0.6 * DASH
+    deep = deep[clump_sizes(((middle[deep] + 1) / pitch).astype(int)) * pitch > 0.7 * _SHORTEST_LINE]
+    return Dashes(middle[deep], direction[deep] * (0.45 * DASH), np.minimum(depth[deep] / _GENTLEST_VALLEY - 0.6, 0.9))
+
+
+@kernel
+def _gather_bends(
+    grid: Grid, position: Array, along_edge: Array, amount: Array, middle: Array, direction: Array, depth: Array
+) -> None:
+    found, count, cell = np.empty(len(position), np.int32), 0, -1
+    for i in grid.order:
+        if amount[i] > 0:
+            continue
+        p, axis = row(position, i), row(along_edge, i)
+        if cell_of(grid, p) != cell:
+            cell = cell_of(grid, p)
+            count = gather(grid, cell, found)
+        for _ in range(3):
+            shift, summed, hollow, net, around = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 1e-12, 0.0, 0.0
+            for k in range(count):
+                d, edge = minus(row(position, found[k]), p), row(along_edge, found[k])
+                weight = -amount[found[k]] * max(1 - inner(d, d) / _VALLEY_WIDTH**2, 0.0)
+                net += weight
+                around -= amount[found[k]] * max(1 - inner(d, d) / (2.2 * _VALLEY_WIDTH) ** 2, 0.0) / 2.2
+                if weight > 0:
+                    shift, hollow = along(shift, weight, d), hollow + weight
+                    summed = along(summed, weight * inner(edge, axis), edge)
+            axis = normalized(summed)
+            p = along(along(p, 1 / hollow, shift), -inner(shift, axis) / hollow, axis)
+            # The evenly hollow wall of a hole is no valley: it bends as much all around.
+            depth[i] = 0.75 * min(2 * net - around, 1.3 * net) / _VALLEY_WIDTH
+            if depth[i] < 0.5 * _GENTLEST_VALLEY:
+                break
+        put(middle, i, p)
+        put(direction, i, axis)
