@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from . import __version__
-from .asset.container import glb_bytes, read_gltf
+from .asset.container import glb_bytes
 from .asset.document import Document
 from .asset.names import unknown_name
 from .asset.storage import load_document
@@ -31,8 +31,7 @@ from .compiled import running
 from .contact_sheet import CELLS_A_PAGE, Cell, sheet_bytes, thumbnail_of
 from .errors import Jigsaw3DError
 from .executors import run_jobs
-from .files import PathLike, exists, write_files
-from .geometry.surface import Surface
+from .files import PathLike, exists, read_file, write_files
 from .look import Look
 from .look_file import look_bytes
 from .pipeline import paint_asset
@@ -158,24 +157,37 @@ def _paint(look: Look, recipe: bytes, job: _Job) -> _Done:
         bench = Workbench(job.asset, look.options)
         fingerprint, source = _fingerprint(bench.document, recipe), route(job.output, job.asset)
         receipt = read_receipt(job.output)
-        if receipt.get("fingerprint") == fingerprint:
-            with suppress(Jigsaw3DError, KeyError, TypeError, ValueError):  # the result or its receipt is damaged
-                load_document(job.output)
+        state = _state_of(job.output, receipt)
+        if state != "unreadable" and receipt.get("fingerprint") == fingerprint:
+            with suppress(KeyError, TypeError, ValueError):  # a damaged receipt
                 done = _Done("skipped", list(receipt["notes"]), base64.b64decode(receipt["thumbnail"]))
                 if receipt["asset"] != source:
                     write_files(receipt_file(job.output, **receipt | {"asset": source}))
                 return done
+        if state == "edited":
+            raise Jigsaw3DError(f"{job.output} was edited after it was painted; move or delete it to paint it again")
         if bench.matching(look.lock).all():
-            data, notes = glb_bytes(bench.document), ["All of it is locked, so it was copied unpainted."]
+            document, notes = bench.document, ["All of it is locked, so it was copied unpainted."]
         else:
             result = paint_asset(bench, look, stopwatch)
             unmatched = tuple(f"{pattern!r}." for pattern in (*look.parts, *look.lock))  # as is usual in a library
-            data, notes = result.glb(), [note for note in result.report.notes if not note.endswith(unmatched)]
-        thumbnail = thumbnail_of(Surface.of(read_gltf(job.output, data), bench.up))
-    facts = {"asset": source, "fingerprint": fingerprint, "notes": notes}
+            document = result._document
+            notes = [note for note in result.report.notes if not note.endswith(unmatched)]
+        data, thumbnail = glb_bytes(document), thumbnail_of(document, bench.up)
+    facts = {"asset": source, "fingerprint": fingerprint, "sha256": hashlib.sha256(data).hexdigest(), "notes": notes}
     paperwork = receipt_file(job.output, **facts, thumbnail=base64.b64encode(thumbnail).decode())
     write_files({job.output: data} | paperwork, [*bench.document.sources, *look.files])
     return _Done("painted", notes, thumbnail)
+
+
+def _state_of(output: Path, receipt: dict[str, Any]) -> Literal["intact", "edited", "unreadable"]:
+    try:
+        if receipt.get("sha256") in (None, hashlib.sha256(read_file(output)).hexdigest()):
+            return "intact"
+        load_document(output)
+    except Jigsaw3DError:
+        return "unreadable"
+    return "edited"
 
 
 def _write_sheets(cells: list[Cell], folder: Path, inputs: list[Path]) -> list[Path]:

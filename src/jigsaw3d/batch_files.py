@@ -12,9 +12,11 @@ from typing import Any
 
 from .asset.importers import SUFFIXES
 from .errors import Jigsaw3DError
-from .files import PathLike, exists
+from .files import BUFFER_SUFFIXES, IMAGE_SUFFIXES, PathLike, exists
 
 _ASSETS = frozenset({".glb", ".gltf", *SUFFIXES})
+_SIDE_FILES = IMAGE_SUFFIXES | BUFFER_SUFFIXES | {".mtl", ".txt", ".md", ".json", ".toml"}
+"""What a shell's `props/*` also lists."""
 _RECEIPT = {"format": "jigsaw3d-receipt", "version": 1}
 
 
@@ -50,11 +52,10 @@ def route(output: Path, asset: Path) -> str:
 
 def find_assets(inputs: Iterable[PathLike], folder: Path) -> dict[Path, Path]:
     """Each asset once, with its path from the deepest folder that holds all the inputs."""
-    roots, assets = [], {}
+    roots = []
+    assets: dict[str, Path] = {}
     for given in inputs:
         root, found = _expand(os.fspath(given))
-        if not found:
-            raise Jigsaw3DError(f"{given}: holds or matches no assets ({', '.join(sorted(_ASSETS))})")
         originals = [path for path in found if not exists(receipt_path(path))]
         # An input that is nothing but another batch's results is meant to be painted again.
         if found := originals or [path for path in found if not _is_under(path, folder)]:
@@ -62,7 +63,7 @@ def find_assets(inputs: Iterable[PathLike], folder: Path) -> dict[Path, Path]:
         for path in found:
             assets.setdefault(os.path.realpath(path), path)
     if not assets:
-        raise Jigsaw3DError(f"{folder}: its own results are the only inputs; name the assets to paint")
+        raise Jigsaw3DError(f"the inputs hold no assets ({', '.join(sorted(_ASSETS))}) but for this batch's results")
     levels = zip(*(root.parts for root in roots), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     return {path: Path(*path.parts[max(shared, 1) :]) for path in sorted(assets.values())}
@@ -116,13 +117,17 @@ def _expand(given: str) -> tuple[Path, list[Path]]:
     """The folder that an input's structure starts from, and its assets. A name that exists is never a glob."""
     path = absolute(given)
     if given and os.path.lexists(path):
-        return (path, list(_below(path))) if path.is_dir() else (path.parent, [path])
+        if path.is_dir():
+            return path, list(_below(path))
+        return path.parent, [] if path.suffix.lower() in _SIDE_FILES else [path]
     if glob.escape(given) == given:
         raise Jigsaw3DError(f"{given}: No such file or directory")
     root = absolute(Path(*takewhile(lambda part: not set(part) & set("*?["), Path(given).parts)))
     matches = map(absolute, glob.glob(given, recursive=True))  # noqa: PTH207
     found = [asset for match in matches for asset in (_below(match) if match.is_dir() else [match])]
     found = [asset for asset in found if asset.suffix.lower() in _ASSETS]
+    if not found:
+        raise Jigsaw3DError(f"{given}: matches no assets ({', '.join(sorted(_ASSETS))})")
     return Path(os.path.commonpath([root, *found])), found  # a glob may climb out through ".."
 
 

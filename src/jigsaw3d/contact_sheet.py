@@ -1,5 +1,6 @@
 """Many assets on one labelled picture."""
 
+import copy
 import io
 import math
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from .asset.document import Document
 from .geometry.surface import Surface
 from .images import encode_png
 from .preview import Stage
@@ -26,9 +28,16 @@ class Cell(NamedTuple):
     """None for an asset that failed."""
 
 
-def thumbnail_of(surface: Surface) -> bytes:
-    """A small lit JPEG."""
-    stage, stream = Stage(surface), io.BytesIO()
+def thumbnail_of(document: Document, up: str) -> bytes:
+    """A small lit JPEG. Maps that would not show at this size are left out, as decoding them is most of the work."""
+    materials = copy.deepcopy(document.all("materials"))
+    for material in materials:
+        material.pop("normalTexture", None)
+        material.pop("occlusionTexture", None)
+        if material.get("pbrMetallicRoughness", {}).get("metallicFactor") == 0:
+            material["pbrMetallicRoughness"].pop("metallicRoughnessTexture", None)
+    plain = Document(document.json | {"materials": materials}, document.views)
+    stage, stream = Stage(Surface.of(plain, up)), io.BytesIO()
     stage.photograph(stage.framing([_POSE])[0], _SIDE).save(stream, "JPEG", quality=92)
     return stream.getvalue()
 

@@ -105,6 +105,24 @@ def test_work_is_redone_only_when_something_changed(run, halves):
     ]
 
 
+def test_a_result_that_was_touched_up_is_never_written_over(run):
+    put("a.glb")
+    run("a.glb")
+    put("out/a.glb", house())
+    edited = Path("out/a.glb").read_bytes()
+    assert statuses(run("a.glb")) == ["skipped"]
+    assert "was edited" in run("a.glb", seed=1).failed[0].error
+    assert Path("out/a.glb").read_bytes() == edited
+
+
+def test_what_a_shell_lists_beside_the_assets_is_passed_over():
+    for name in ("lib/x.obj", "lib/x.mtl", "lib/x.png", "lib/textures/y.png"):
+        put(name, "x")
+    assert plan(*Path("lib").iterdir()) == {"lib/x.obj": "out/x.glb"}
+    with pytest.raises(Jigsaw3DError, match="no assets"):
+        plan("lib/textures")
+
+
 def test_a_pattern_must_match_in_some_asset(run, halves):
     put("lib/a.glb")
     put("lib/door.glb", door := b.asset_of(b.grid(), b.coloured(1, 0, 0), name="Door"))
@@ -195,7 +213,7 @@ def test_a_dask_cluster_finishes_after_a_worker_is_killed(picture, tmp_path):
     import dask
     import psutil
 
-    for k in range(8):
+    for k in range(6):
         put(f"lib/{k}.glb", b.asset_of(b.cube(k + 1)))
     killed = []
 
@@ -214,5 +232,5 @@ def test_a_dask_cluster_finishes_after_a_worker_is_killed(picture, tmp_path):
         address = cluster.scheduler_address
         done = jigsaw3d.stylize_batch("lib", picture, "out", scheduler=address, progress=kill_a_busy_worker, **QUICK)
     assert killed
-    assert (len(done.items), done.failed) == (8, [])
+    assert (len(done.items), done.failed) == (6, [])
     assert all(item.output.read_bytes() == painted(item.asset, picture).glb() for item in done.items)

@@ -132,10 +132,10 @@ def test_one_look_turns_one_colour_into_one_paint_on_a_small_and_a_large_asset(h
         shed.mesh(b.grid(at=(k * 2 % 3, 0, 0)), b.coloured(*colour), scale=[0.4] * 3)
     second = jigsaw3d.stylize(shed.save(tmp_path / "shed.glb"), first.look)
     large, small = reopened(first, tmp_path), reopened(second, tmp_path)
-    paints = np.array([v.shown(large, k=k)[:, :3].mean(axis=0) for k in range(3)])
-    gaps = np.array([np.linalg.norm(paints - v.shown(small, k=k)[:, :3].mean(axis=0), axis=1) for k in range(3)])
-    assert gaps.argmin(axis=1).tolist() == [2, 2, 1]
-    assert gaps.min(axis=1).max() < 40
+    paints = np.array([np.median(v.shown(large, k=k), axis=0) for k in range(3)])
+    gaps = np.array([np.linalg.norm(paints - np.median(v.shown(small, k=k), axis=0), axis=1) for k in range(3)])
+    assert gaps[[0, 1, 2], [2, 2, 1]].max() < 25
+    assert gaps[[0, 1, 2], [1, 1, 2]].min() > 100
 
 
 def test_one_look_lays_stripes_of_one_width_in_the_world(tmp_path):
