@@ -10,7 +10,7 @@ from .asset.names import name_of
 from .asset.scene import Primitive, placements
 from .compiled import running
 from .files import PathLike
-from .geometry import atlas
+from .geometry.atlas import uv_faults
 from .geometry.surface import Surface, why_unpainted
 from .options import Options
 from .progress import Stopwatch
@@ -124,7 +124,7 @@ def _nodes(document: Document) -> list[NodeFacts]:
 
 
 def _primitives(document: Document, surface: Surface, primitives: list[Primitive], size: int) -> list[PrimitiveFacts]:
-    faults = {piece.primitive: fault for page, fault in atlas.uv_faults(surface, size) for piece in page.pieces}
+    faults = {piece.primitive: fault for page, fault in uv_faults(surface, size) for piece in page.pieces}
     shown = Counter(placement.mesh for placement in placements(document) if placement.shown)
     return [
         PrimitiveFacts(

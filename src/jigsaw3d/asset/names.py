@@ -35,10 +35,13 @@ class Names:
         for k, node in enumerate(nodes):
             if "mesh" in node:
                 self._placers.setdefault(node["mesh"], []).append(k)
+        self._of: dict[Primitive, list[str]] = {}
         self._chosen: dict[str, dict[str, set[int]]] = {}
 
     def of(self, primitive: Primitive) -> list[str]:
-        return self.among([primitive])
+        if primitive not in self._of:
+            self._of[primitive] = self.among([primitive])
+        return self._of[primitive]
 
     def among(self, primitives: Iterable[Primitive]) -> list[str]:
         """Every name that chooses any of them, sorted."""

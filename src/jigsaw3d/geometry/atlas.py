@@ -81,6 +81,13 @@ def lay_out(surface: Surface, size: int, mode: str, progress: Progress = silent)
     return pages
 
 
+def uv_faults(surface: Surface, size: int) -> Iterator[tuple[Page, str]]:
+    """The painted pieces on their own UVs, and why `lay_out` would by default replace those, if so. Unwraps nothing."""
+    painted = [piece for piece in surface.pieces if piece.painted]
+    for page, fault in _own_pages(surface, painted, "auto", _groupings(surface)):
+        yield page, "" if fault == "overlapping" and _too_many_cutouts(surface, page, size) else fault
+
+
 def _material(piece: Piece) -> object:
     return piece.primitive.json.get("material")
 
