@@ -121,6 +121,12 @@ def test_uneven_light_leaves_no_blotches(tile):
     assert blotchiness(tile(lit, size=384)[0]) < 1.5 * blotchiness(moss()) < 0.4 * blotchiness(lit)
 
 
+def test_a_composition_keeps_its_own_colours():
+    blocks = np.random.default_rng(0).choice(np.uint8([20, 120, 230]), (5, 5, 1))
+    picture = np.kron(blocks, np.ones((52, 52, 3), np.uint8))
+    assert set(np.unique(swatch_of(picture).pixels[..., :3])) == {20, 120, 230}
+
+
 def test_a_larger_tile_shows_more_as_sharply_and_does_not_repeat(tile):
     grey = tile(moss(), size=1024)[0][..., 1].astype(float)
     assert np.abs(np.diff(grey)).mean() > 0.9 * np.abs(np.diff(moss()[..., 1].astype(float))).mean()

@@ -17,6 +17,8 @@ _STUDY_SIDE, _LEAST_SIDE = 360, 256
 _LIGHT_SIDE = 48
 _LIGHT_REACH = 0.16
 """Changes of brightness that are broader than this share of the picture are taken for lighting."""
+_SHAPES = (0.09, 0.14)
+"""The contrast of large shapes, in log brightness, between which a material turns into a composition."""
 
 
 class Swatch(NamedTuple):
@@ -77,7 +79,10 @@ def _evenly_lit(pixels: Array, counts: Array) -> Array:  # (H, W, 3) bytes
     light = terms @ np.linalg.lstsq(terms[known], level[known], rcond=1e-3)[0]
     rest, weight = (gaussian_filter(a * known, _LIGHT_REACH * _LIGHT_SIDE) for a in (level - light, 1.0))
     light += rest / (weight + 1e-3)
-    gain = np.exp(np.clip(level[known].mean() - light, -0.9, 0.9))
+    # Where large shapes remain, the picture is a composition, and its lights and darks are its own.
+    shapes = gaussian_filter((level - light) * known, 1.5)[known].std()
+    trust = np.interp(shapes / max(light[known].std() / 0.25, 1), _SHAPES, (1, 0))
+    gain = np.exp(trust * np.clip(level[known].mean() - light, -0.9, 0.9))
     full = np.asarray(Image.fromarray(f32(gain / 255)).resize(counts.shape[::-1], Image.Resampling.BILINEAR))
     return to_bytes(pixels * full[..., None])
 
