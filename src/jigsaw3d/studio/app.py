@@ -11,8 +11,10 @@ from typing import Literal
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from ..compiled import running
@@ -21,7 +23,7 @@ from ..options import Options
 from ..progress import Stopwatch
 from .easel import Easel
 from .guard import Guard
-from .jobs import Job, Json
+from .jobs import Job, Json, fault
 from .messages import Asset, Recipe, Source
 from .styles import Styles, settings_of
 from .uploads import KINDS, MOST_BYTES, Uploads
@@ -91,8 +93,9 @@ def _app(start: Json, uploads: Uploads, job: Callable[[Callable[[Stopwatch], Jso
     async def file(key: str) -> Response:
         return Response(easel.files.get(key), media_type="application/octet-stream")
 
-    for kind in (Jigsaw3DError, HTTPException, RequestValidationError):
+    for kind in (Jigsaw3DError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _refusal)
+    app.add_exception_handler(Exception, lambda _, error: JSONResponse({"error": fault(error)}, 500))
     app.mount("/", StaticFiles(directory=_HERE / "static", html=True))
     return app
 
@@ -100,5 +103,5 @@ def _app(start: Json, uploads: Uploads, job: Callable[[Callable[[Stopwatch], Jso
 def _refusal(_: Request, error: Exception) -> Response:
     status, text = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, None)
     if isinstance(error, RequestValidationError):
-        text = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
+        text = "; ".join(f"{item['loc'][-1]}: {item['msg']}" for item in error.errors())
     return Response(json.dumps({"error": text or str(error)}), status, media_type="application/json")

@@ -76,5 +76,10 @@ class Job(Response):
         except MemoryError:
             return {"error": "ran out of memory; try a smaller texture size"}
         except Exception as error:
-            traceback.print_exc()
-            return {"error": f"a fault in jigsaw3d ({type(error).__name__}); the terminal has the details"}
+            return {"error": fault(error)}
+
+
+def fault(error: Exception) -> str:
+    """Print an error that is not the user's doing, and say so."""
+    traceback.print_exception(error)
+    return f"a fault in jigsaw3d ({type(error).__name__}); the terminal has the details"

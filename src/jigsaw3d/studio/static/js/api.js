@@ -6,11 +6,14 @@ function lost(error) {
   throw isCancelled(error) ? error : new Error("The studio's server does not answer. Is it still running?");
 }
 
-export async function request(url, options) {
+async function request(url, options) {
   const response = await fetch(url, options).catch(lost);
   if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
   return response;
 }
+
+/** An address for a copy in the browser, since the server keeps only its latest files. */
+export const copyOf = async (url, signal) => URL.createObjectURL(await (await request(url, { signal })).blob());
 
 /** The result of slow work. Aborting `signal` stops the work on the server too. */
 export async function job(name, message, signal, onProgress = () => {}) {

@@ -18,13 +18,13 @@ function drawAsset({ source }, opened) {
   $("asset-facts").textContent = `${counted(opened.triangles, "triangle")} · ${counted(opened.parts.length, "part")}`;
   $("asset-choice").hidden = opened.choices.length < 2;
   $("asset-choice").replaceChildren(...opened.choices.map((value) => make("option", { value }, value)));
-  $("asset-choice").value = source.name;
   showReport(opened);
   viewer.showAsset(opened.view).catch((error) => showError("paint", error));
 }
 
 onChange(() => {
   if (state.opened !== drawn) drawAsset(state.asset, (drawn = state.opened));
+  $("asset-choice").value = state.asset?.source.name;
   cropper.show(state.style);
   $("pick-style").hidden = Boolean(state.style);
   $("replace-style").hidden = !state.style;
@@ -39,4 +39,4 @@ onPick($("style-files"), [$("pick-style"), $("replace-style")], (files) => loadF
 onDrop(document.body, loadFiles, (error) => showError("asset", error));
 $("forget-look").onclick = () => change({ look: null });
 $("asset-choice").onchange = ({ target }) =>
-  openAsset({ source: { ...state.asset.source, name: target.value }, up: "y" }, state.opened.choices);
+  openAsset({ source: { ...state.asset.source, name: target.value }, up: "y" }, state.opened.choices).then(() => change());

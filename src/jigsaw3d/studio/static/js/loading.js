@@ -1,6 +1,6 @@
 // Bringing assets, pictures and looks into the state. What fails to load leaves the state as it was.
 
-import { discard, job, start, upload } from "./api.js";
+import { copyOf, discard, isCancelled, job, start, upload } from "./api.js";
 import { kindOf, suffixOf } from "./files.js";
 import { change, state } from "./state.js";
 import { clearError, showError, withProgress } from "./status.js";
@@ -15,7 +15,7 @@ async function loading(place, work, remedy = () => undefined) {
   try {
     return await withProgress("Loading", (report) => work(signal, report));
   } catch (error) {
-    showError(place, error, remedy(error));
+    if (!isCancelled(error)) showError(place, error, remedy(error));
   }
 }
 
@@ -32,15 +32,22 @@ function send(place, files) {
 
 /** `choices` names the assets that came with it. */
 export function openAsset(asset, choices = [asset.source.name]) {
-  const atRest = ["Paint it at rest", () => openAsset({ ...asset, static: true }, choices)];
+  const { upload, name } = asset.source;
   const work = async (signal, report) => {
     const opened = { ...(await job("asset", asset, signal, report)), choices };
+    opened.view = await copyOf(opened.view, signal);
     const old = state.asset?.source;
-    if (old && old.upload !== asset.source.upload) discard(old.upload);
+    if (old && old.upload !== upload) discard(old.upload);
     change({ asset, opened, rules: old === asset.source || state.look ? state.rules : new Map() });
     return opened;
   };
-  return loading("asset", work, (error) => (error.message.includes("--static") ? atRest : undefined));
+  const remedy = ({ message }) => {
+    const next = choices[choices.indexOf(name) + 1];
+    if (message.includes("--static")) return ["Paint it at rest", () => openAsset({ ...asset, static: true }, choices)];
+    if (next) return [`Open ${next}`, () => openAsset({ source: { upload, name: next }, up: "y" }, choices)];
+    if (upload !== state.asset?.source.upload) discard(upload);
+  };
+  return loading("asset", work, remedy);
 }
 
 /** A picture or a look. */

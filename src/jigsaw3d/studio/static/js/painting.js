@@ -1,6 +1,6 @@
 // After each change: a draft, then the variations, then the sharp result. Work that is no longer wanted is cancelled.
 
-import { isCancelled, job, request } from "./api.js";
+import { copyOf, isCancelled, job } from "./api.js";
 import { $, make } from "./dom.js";
 import { onChange, recipe, state } from "./state.js";
 import { clearError, rest, showError, showReport, withProgress } from "./status.js";
@@ -14,7 +14,7 @@ const REFINE_DELAY = 500;
 
 let current = null; // {key, controller, finals}
 
-const pause = (ms, signal) => new Promise((done) => setTimeout(done, ms)).then(() => signal.throwIfAborted());
+const pause = (ms, signal) => new Promise((done) => setTimeout(done, ms)).then(() => signal?.throwIfAborted());
 
 /** Painted once for each size, whether the view or a download asks first. */
 function final({ finals, controller }, size) {
@@ -54,12 +54,14 @@ function begin() {
   const ready = state.asset && state.style;
   $("save-glb").disabled = $("save-look").disabled = !ready;
   if (!ready) return rest(state.asset ? "Now add a picture" : "");
-  const key = JSON.stringify(recipe());
+  const key = JSON.stringify([recipe(), state.opened.view]);
   if (key === current?.key) return;
   current?.controller.abort();
-  current = { key, controller: new AbortController(), finals: {} };
-  repaint(current).catch((error) => {
-    if (!isCancelled(error)) rest(viewer.isPainted() ? "Showing the last good result" : "Not painted");
+  const round = (current = { key, controller: new AbortController(), finals: {} });
+  repaint(round).catch((error) => {
+    if (isCancelled(error)) return;
+    round.key = null; // so that the same recipe can be tried again
+    rest(viewer.isPainted() ? "Showing the last good result" : "Not painted");
     showError("paint", error);
   });
 }
@@ -69,11 +71,11 @@ async function save(kind) {
   const round = current;
   try {
     const { name, url } = (await final(round, state.settings.size))[kind];
-    const href = URL.createObjectURL(await (await request(url)).blob());
+    const href = await copyOf(url);
     make("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   } catch (error) {
-    if (isCancelled(error)) return pause(REFINE_DELAY, new AbortController().signal).then(() => save(kind));
+    if (isCancelled(error)) return pause(REFINE_DELAY).then(() => save(kind));
     round.finals = {};
     showError("paint", error);
   }

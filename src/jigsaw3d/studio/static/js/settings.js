@@ -28,5 +28,5 @@ $("keep_content").oninput = ({ target }) => changeSettings({ keep_content: targe
 $("material").onchange = ({ target }) => changeSettings({ material: target.checked });
 $("size").onchange = ({ target }) => changeSettings({ size: Number(target.value) });
 $("seed").onchange = ({ target }) => target.reportValidity() && changeSettings({ seed: target.valueAsNumber });
-$("up").onchange = ({ target }) => openAsset({ ...state.asset, up: target.value }, state.opened.choices);
+$("up").onchange = ({ target }) => openAsset({ ...state.asset, up: target.value }, state.opened.choices).then(draw);
 onChange(draw);

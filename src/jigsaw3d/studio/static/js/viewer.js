@@ -6,7 +6,7 @@ import { $, make } from "./dom.js";
 
 ModelViewerElement.modelCacheSize = 0;
 
-const HOME = { cameraOrbit: "30deg 72deg 92%", cameraTarget: "auto auto auto" };
+const HOME = { cameraOrbit: "30deg 72deg 102%", cameraTarget: "auto auto auto" };
 const ATTRIBUTES = {
   loading: "eager",
   "camera-controls": "",
@@ -25,7 +25,7 @@ const DIMMED = 0.06;
 
 const views = { after: null, before: null };
 const ownColours = new WeakMap();
-let asset = null; // {url, controller, shown, before}
+let asset = null; // {url, controller, shown, before, animated}
 let painted = false;
 let playing = false;
 let lit = null;
@@ -93,6 +93,7 @@ async function restartAnimation(time) {
 
 export function showAsset(url) {
   asset?.controller.abort();
+  if (asset) URL.revokeObjectURL(asset.url);
   views.before?.remove();
   views.before = null;
   painted = false;
