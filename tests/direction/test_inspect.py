@@ -15,7 +15,7 @@ def test_it_gives_the_tree_the_sizes_and_names_that_all_match(tmp_path):
     asset = house(2)
     asset.node(mesh=2, translation=[0, 0, -5])
     found = jigsaw3d.inspect(path := asset.save(tmp_path / "a.glb"))
-    tree = [("House", 0), ("Wall", 1), ("Roof", 1), ("Door", 0), ("node4", 0)]
+    tree = [("Door", 0), ("House", 0), ("Wall", 1), ("Roof", 1), ("node4", 0)]
     assert [(node.name, node.depth) for node in found.nodes] == tree
     assert (found.size, found.triangles) == (pytest.approx([6, 2, 5]), 6)
     assert [(p.material, p.placements) for p in found.primitives] == [("wall", 1), ("roof", 1), ("door", 2)]
