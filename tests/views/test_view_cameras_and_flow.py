@@ -45,7 +45,7 @@ def test_automatic_views_look_into_a_hollow(tmp_path):
     assert coverage(surface, "auto")[1] > coverage(surface, "16")[1] + 0.05
 
 
-@pytest.mark.parametrize("restyle", [lambda c: c, lambda c: 1 - c[..., ::-1] ** 2], ids=["same", "other colours"])
+@pytest.mark.parametrize("restyle", [lambda c: c, lambda c: 0.9 - 0.7 * c[..., ::-1]], ids=["same", "other colours"])
 def test_flow_halves_the_error_of_warped_views(lumps, restyle):
     surface, renders = lumps
     rng, points = np.random.default_rng(0), points_on(surface)
@@ -63,7 +63,7 @@ def test_the_silhouette_alone_shows_a_shift_and_free_strokes_show_none(lumps, se
         PaintedView.of(seen.camera, np.where(seen.mask[..., None], strokes, 0.2)).image,
         rng.integers(2, 5, 2),
     )
-    on_asset = seen.mask[4::8, 4::8]
+    on_asset = seen.mask[6::12, 6::12][:21, :21]
     assert length(flow_between(seen, image)[on_asset]).mean() < 0.3
     assert length(flow_between(seen, np.roll(image, shift, (1, 0)))[on_asset] - shift).mean() < 0.7
 

@@ -1,5 +1,6 @@
 """Refinement, on renders of a known material by a shader that shares no code with it."""
 
+import numba
 import numpy as np
 import pytest
 from PIL import Image
@@ -15,6 +16,11 @@ from jigsaw3d.views.rigs import cameras_for
 from jigsaw3d.views.shading import Lights, shade
 
 
+@numba.njit
+def call_shade(lights, normal, roughness):
+    return shade(lights, 0, normal, roughness)
+
+
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
     surface = open_surface(mesh := save(tmp_path_factory.mktemp("refine") / "ball.glb", ball(0.1)))
@@ -28,7 +34,7 @@ def test_the_shader_is_ggx_and_its_derivatives_are_right(seed):
     roughness, lights = rng.uniform(0.2, 0.9), Lights(f32([0.3]), f32([0.7]), f32([light]), f32([eye]))
 
     def ours(normal=normal, roughness=roughness):
-        return shade.py_func(lights._make(map(np.float64, lights)), 0, tuple(normal), roughness)
+        return call_shade(lights, tuple(normal), roughness)
 
     diffuse, diffuse_slope, gloss, gloss_slope, by_roughness = ours()
     assert gloss == pytest.approx(to_linear(shaded(np.zeros(3), normal, roughness, eye, light))[0], rel=0.05)

@@ -15,12 +15,12 @@ from ..compiled import inlined, kernel
 from .rendering import PaintedView, Render
 
 _COARSEST, _FINEST = 64, 640
-_CELL = 8
+_CELL, _WINDOW = 12, 16
 _GUIDES, _CHANNELS = 8, 4
 _ROUNDS = 3
 _FAINT = 0.02
 """Contrast in the render below which it is no landmark."""
-_STIFFNESS, _MOST_SAY = 1.0, 30.0
+_STIFFNESS, _MOST_SAY = 0.7, 30.0
 _STILL = 0.3
 """Shifts of fewer pixels than this are not worth the blur of resampling."""
 
@@ -57,7 +57,10 @@ def flow_between(seen: Render, image: Array) -> Array:  # (S, S, 4) bytes -> (ce
             _weigh(guide, painting, _resized(flow, side), flow, evidence)
             _relax(evidence, flow)
         flow *= size / side
-    return flow
+    (xx, xy, yy, _, _), (u, v) = evidence.transpose(2, 0, 1), flow.transpose(2, 0, 1)
+    moved = (xx * u * u + 2 * xy * u * v + yy * v * v).sum() / ((xx + yy).sum() + 1e-9)
+    # Where the landmarks as a whole are in place, what flow there is comes from strokes that happen to resemble them.
+    return flow if moved > _STILL**2 else np.zeros_like(flow)
 
 
 def _resized(flow: Array, side: int) -> Array:
@@ -119,7 +122,7 @@ def _solve(matrix: Array, sides: Array) -> None:
 
 
 @inlined
-def _product(a: Array, i: int, b: Array, j: int) -> float:
+def _product(a: Array, i: int, b: Array, j: int) -> np.float32:
     total = np.float32(0)
     for n in range(a.shape[1]):
         total += a[i, n] * b[j, n]
@@ -139,7 +142,7 @@ def _centre(rows: Array) -> None:
 @kernel
 def _weigh(guide: Array, painting: Array, dense: Array, flow: Array, evidence: Array) -> None:
     """For each cell, the normal equations of its flow: xx, xy, yy, and the two right-hand sides."""
-    size, cells, side = len(guide), len(flow), _CELL + 2
+    size, cells, side = len(guide), len(flow), _WINDOW
     g, p = np.empty((_GUIDES, side**2), np.float32), np.empty((_CHANNELS, side**2), np.float32)
     fit, gram, slopes = np.empty_like(p), np.empty((_GUIDES, _GUIDES)), np.empty((_GUIDES, _CHANNELS))
     for cell in range(cells * cells):

@@ -23,8 +23,12 @@ _NEIGHBOURS = list(range(4, 130, 8))
 _ROUNDS = 14
 _STRONGEST = 6.0
 """Times the ambient light."""
-_MOVING, _FIXED = 0.2, 0.06
+_MOVING, _FIXED = 0.2, 0.07
 """How much of the differences between views, or within them, a light must explain to be believed."""
+_FAINTEST = 0.04
+"""The mean difference in log brightness that a fixed light must make between neighbours."""
+_WELL_LIT = 0.95
+"""The quantile of a view's shading at which paint is taken to show its own colour."""
 
 
 class _Pairs(NamedTuple):
@@ -41,7 +45,7 @@ def estimate_lights(
     weight: Array,  # (N, views)
     eyes: Array,  # (views, 3)
 ) -> Lights | None:
-    """None if the views show no light. Brightness is a convention: what faces the light shows its own colour."""
+    """None if the views show no light. Brightness is a convention: what is well lit shows its own colour."""
     clear = (weight > _CLEAR) & (colour.max(axis=2) < 0.98) & (colour.sum(axis=2) > 3 * _DARK)
     pairs = _pairs(points, colour + _DARK, clear)
     if len(pairs.ratio) < 100:
@@ -50,16 +54,22 @@ def estimate_lights(
     from_cameras, from_above = 0.3 * eyes, np.tile([0.1, 1, 0.5], (len(eyes), 1))
     fits = [_fit(pairs, np.column_stack([unlit[:, 0], start]), _ROUNDS) for start in (from_cameras, from_above)]
     lit = min(fits, key=lambda fit: _misses(pairs, fit) @ pairs.weight)
-    before, after = _misses(pairs, unlit), _misses(pairs, lit)
-    moving, fixed = (
-        1 - (after @ w + 1) / (before @ w + 1) for w in (pairs.weight * pairs.across, pairs.weight * ~pairs.across)
-    )
-    if moving < _MOVING and fixed < _FIXED:
+    if not _believable(pairs, unlit, lit):
         return None
     ambient, towards = np.exp(lit[:, 0]), lit[:, 1:]
-    peaks = 1 + np.array([(points.normal[clear[:, k]] @ towards[k]).max(initial=0) for k in range(len(eyes))])
-    ambient /= np.average(ambient * peaks, weights=peaks - 1 + 1e-6)
+    shading = 1 + np.maximum(points.normal @ towards.T, 0)
+    well_lit = np.array([np.quantile([1, *shading[seen, k]], _WELL_LIT) for k, seen in enumerate(clear.T)])
+    ambient /= np.average(ambient * well_lit, weights=well_lit - 1 + 1e-6)
     return Lights(f32(ambient), f32(ambient * length(towards)), f32(unit(towards)), f32(eyes))
+
+
+def _believable(pairs: _Pairs, unlit: Array, lit: Array) -> bool:
+    """A light must explain the differences between views, or else those within them where it would show most."""
+    before, after = _misses(pairs, unlit), _misses(pairs, lit)
+    between, within = pairs.weight * pairs.across, pairs.weight * ~pairs.across
+    showing = within * np.abs(_predict(pairs, lit)[0])
+    moving, fixed = (1 - (after @ weight + 0.5) / (before @ weight + 0.5) for weight in (between, showing))
+    return moving > _MOVING or (fixed > _FIXED and showing.sum() > _FAINTEST * within.sum())
 
 
 def _pairs(points: Points, colour: Array, clear: Array) -> _Pairs:

@@ -1,7 +1,7 @@
 """Painted views, read at surface points: a depth test, confidence weights, and blending that stays sharp."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -155,7 +155,7 @@ def _look(stack: _Stack, k: int, p: Vector, flat: Vector) -> tuple[Vector, float
     plane = inner(p, back) * scale + dx * s + dy * t
     for corner in range(4):
         across, below = corner & 1, corner >> 1
-        at = np.uint64(first + below * side + across)
+        at: Any = np.uint64(first + below * side + across)  # unsigned, so never checked for being negative
         if abs(stack.nearness[at] - plane + dx * across + dy * below) < slack and stack.colour[at, 3]:
             w = (s if across else 1 - s) * (t if below else 1 - t) + 1e-6
             colour, passed, trust = along(colour, w, row(stack.colour, at)), passed + w, trust + w * stack.colour[at, 3]

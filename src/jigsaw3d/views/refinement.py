@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ..arrays import Array, f32
 from ..colour import to_linear, to_srgb
@@ -19,6 +20,8 @@ _ROUGHNESSES = f32(np.linspace(SMOOTHEST, ROUGHEST, 8))
 _MATTE = 0.8
 _TILTS = (0.003, 0.01, 0.03, 0.08, 0.2)
 _ROUGHNESS_PLAY = 0.03
+_CLEAN = 0.015
+"""The noise of views that the shader explains fully."""
 _LINEAR = f32(to_linear(np.arange(4096) / 4095))
 
 
@@ -63,8 +66,13 @@ def refine(surface: Surface, projection: Projection, progress: Progress) -> Refi
             return None
         beliefs = _beliefs(lights, colour, weight, points.normal, roughness)
         costs = [fit_material(lights, beliefs, colour, weight, points.normal, r).cost for r in _ROUGHNESSES]
-        roughness = _pooled_roughness(np.column_stack(costs), average)
-        gloss = lit(lights, fit_material(lights, beliefs, colour, weight, points.normal, roughness), weight)[1]
+        roughness = _pooled_roughness(np.column_stack(costs), average, min(_CLEAN / beliefs.noise, 1) ** 2)
+        material = fit_material(lights, beliefs, colour, weight, points.normal, roughness)
+        matte = lights._replace(glossy=False)
+        if fit_material(matte, beliefs, colour, weight, points.normal, _MATTE).cost.sum() < 1.02 * material.cost.sum():
+            lights, roughness = matte, np.full_like(roughness, _MATTE)  # painted with no highlights
+            break
+        gloss = lit(lights, material, weight)[1]
         progress("refine", done)
     assert lights is not None
     return Refinement(lights, beliefs, projection, cloud, f32(np.tile(roughness[:, None], 3)))
@@ -104,11 +112,14 @@ def _beliefs(lights: Lights, colour: Array, weight: Array, normal: Array, roughn
     return Beliefs(noise, _TILTS[best], _ROUGHNESS_PLAY)
 
 
-def _pooled_roughness(costs: Array, average: Array) -> Array:  # (M, levels), (M, M) -> (M,)
-    """Roughness shows only near highlights, so a point hears its neighbours, then the wider surface, then all."""
+def _pooled_roughness(costs: Array, average: csr_array, faith: float) -> Array:  # (M, levels), (M, M) -> (M,)
+    """Roughness shows only near highlights, so a point hears its neighbours, then the wider surface, then all.
+
+    Where views disagree, what looks like a highlight is mostly a stroke, so nearby evidence gets less `faith`.
+    """
     near = wide = average @ (average @ (costs - costs.min(axis=1, keepdims=True)))
     for _ in range(30):
         wide = average @ wide
-    total = 20 * near + 10 * wide + 2 * near.mean(axis=0) + 10 * (_ROUGHNESSES - _MATTE) ** 2
+    total = faith * (faith * 20 * near + 10 * wide) + 2 * near.mean(axis=0) + 10 * (_ROUGHNESSES - _MATTE) ** 2
     odds = np.exp(total.min(axis=1, keepdims=True) - total)
     return f32(odds @ _ROUGHNESSES / odds.sum(axis=1))

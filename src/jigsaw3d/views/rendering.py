@@ -31,7 +31,7 @@ class PaintedView(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Render:
-    """One sample a pixel, with no anti-aliasing and no culling. Vectors are in the working frame, and 0 off the asset."""
+    """One sample a pixel, with no anti-aliasing and no culling. Vectors are in the working frame; 0 off the asset."""
 
     camera: Camera
     mask: Array  # (S, S) bool

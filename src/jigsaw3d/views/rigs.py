@@ -20,8 +20,8 @@ SIXTEEN_VIEWS = [
 MOST_AUTOMATIC = 24
 _COVERING_COSINE = 0.3
 """A point is covered once some camera sees it within 73° of face-on."""
-_CANDIDATES, _POINTS, _SIZE = 160, 12_000, 256
-_LITTLE, _WORTH_A_VIEW = 0.001, 0.005
+_CANDIDATES, _POINTS, _SIZE = 160, 20_000, 448
+_LITTLE, _WORTH_A_VIEW = 0.0001, 0.01
 """Shares of the area: a view that adds little is never taken, and one that adds more than the second always is."""
 
 
@@ -69,6 +69,7 @@ def _next_best(surface: Surface) -> list[Camera]:
     seen = sightings(surface, points, poses)
     seen = seen[:, seen.any(axis=0)]
     to_match = seen[1 : 1 + len(SIXTEEN_VIEWS)].any(axis=0).sum()
+    to_match += (seen.shape[1] - to_match) // 6  # cameras chosen for these points do a little worse on others
 
     def best_beside(others: list[int]) -> tuple[int, int, int]:  # the camera, its gain, and the cover without it
         covered = seen[others].any(axis=0)

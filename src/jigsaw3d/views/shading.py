@@ -17,6 +17,8 @@ class Lights(NamedTuple):
     strength: Array  # (views,)
     direction: Array  # (views, 3) towards the light
     eye: Array  # (views, 3) towards the camera
+    glossy: bool = True
+    """Whether the painter shows reflections at all."""
 
 
 @inlined
@@ -34,7 +36,7 @@ def shade(lights: Lights, k: int, normal: Vector, roughness: float) -> tuple[flo
     fresnel = _REFLECTANCE + (1 - _REFLECTANCE) * math.fabs(1 - inner(eye, half)) ** 5
     lobe = to_half * to_half * (alpha * alpha - 1) + 1
     masking = 2 * to_light * to_eye * (1 - alpha) + (to_light + to_eye) * alpha  # Smith's, as Hammon has it
-    per_cosine = strength * fresnel * alpha * alpha / (2 * lobe * lobe * masking)
+    per_cosine = lights.glossy * strength * fresnel * alpha * alpha / (2 * lobe * lobe * masking)
     gloss = per_cosine * to_light
     by_normal = along(zero, -4 * gloss * to_half * (alpha * alpha - 1) / lobe, half)
     by_normal = along(by_normal, per_cosine - gloss * (2 * to_eye * (1 - alpha) + alpha) / masking, light)

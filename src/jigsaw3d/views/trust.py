@@ -14,9 +14,11 @@ _AT_AN_EDGE = 0.15
 def trust_of(image: Array, nearness: Array) -> Array:  # (S, S, 4) bytes, (S, S) -> (S, S) bytes
     """255 in the open, falling towards outlines, and 0 where a pixel has the colour of what lies across one."""
     trust = ((nearness > FAR) & (image[..., 3] >= 128)) * np.uint8(255)
+    strays = np.zeros(trust.shape, bool)
     reach = max(4, len(image) // 128)
-    _doubt(image, nearness, depth_steps(nearness), reach, trust)
-    _doubt(image.swapaxes(0, 1), nearness.T, depth_steps(nearness.T), reach, trust.T)
+    _doubt(image, nearness, depth_steps(nearness), reach, trust, strays)
+    _doubt(image.swapaxes(0, 1), nearness.T, depth_steps(nearness.T), reach, trust.T, strays.T)
+    _spread(image, nearness, np.flatnonzero(strays), reach // 2 + 1, trust)
     return trust
 
 
@@ -46,7 +48,7 @@ def _share(colour: Vector, own: Vector, other: Vector) -> float:
 
 
 @kernel
-def _doubt(image: Array, nearness: Array, steps: Array, reach: int, trust: Array) -> None:
+def _doubt(image: Array, nearness: Array, steps: Array, reach: int, trust: Array, strays: Array) -> None:
     """Along rows: walk away from each step in depth, on both sides."""
     for y in range(steps.shape[0]):
         for between in range(steps.shape[1]):
@@ -69,4 +71,19 @@ def _doubt(image: Array, nearness: Array, steps: Array, reach: int, trust: Array
                     lost = backdrop and room < 2 * reach and gap2(colour, other) < 0.003
                     straying = straying and (lost or (spills and _share(colour, own, other) > 0.04))
                     most = 0.0 if straying else _AT_AN_EDGE + (1 - _AT_AN_EDGE) * k / reach
+                    if straying and gap2(colour, other) < 0.01:
+                        strays[y, x] = True
                     trust[y, x] = min(trust[y, x], int(255 * most))
+
+
+@kernel
+def _spread(image: Array, nearness: Array, strays: Array, reach: int, trust: Array) -> None:
+    """In corners, no row or column leads to the true colour. Pixels there that look like a stray are strays too."""
+    size = len(image)
+    for stray in strays:
+        row, column = stray // size, stray % size
+        colour = _colour(image, row, column)
+        for y in range(max(row - reach, 0), min(row + reach + 1, size)):
+            for x in range(max(column - reach, 0), min(column + reach + 1, size)):
+                if trust[y, x] and abs(nearness[y, x] - nearness[row, column]) < 2 * reach:
+                    trust[y, x] *= gap2(_colour(image, y, x), colour) > 0.003

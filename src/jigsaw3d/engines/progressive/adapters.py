@@ -52,7 +52,7 @@ class Adapters:
 
     def activate(self, *names: str, trained: str | None = None) -> list[nn.Parameter]:
         """Switch on these and no others. Returns the parameters of `trained`, which alone take gradients."""
-        parameters = []
+        parameters: list[Any] = []
         modules: dict[str, LoraLayer] = {layer: m for held in self._held.values() for layer, m in held.items()}
         for module in modules.values():
             module.set_adapter([name for name in names if name in module.lora_A])

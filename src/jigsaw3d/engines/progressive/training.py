@@ -62,7 +62,7 @@ class Trainer:
         shape = (1, LATENT_CHANNELS, *(side // PIXELS_PER_LATENT for side in pixels.shape[2:]))
         clean = networks.autoencoder.encode(pixels, gaussian(*shape))
         scale = _HALF_PRECISION_SCALE if networks.hardware.dtype == torch.float16 else 1.0
-        for phase in (phase for phase in phases for _ in range(phase.steps)):
+        for phase in (each for each in phases for _ in range(each.steps)):
             self.advance(done / total)
             done += 1
             timestep = int(rng.integers(len(networks.noise_levels)))
