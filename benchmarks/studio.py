@@ -20,7 +20,7 @@ from studio_client import JSON, running_studio  # noqa: E402
 
 SAMPLE = ROOT / "src/jigsaw3d/sample"
 DRAFT_SIZE = 512
-MOVES = [*({"stroke_size": s} for s in (0.177, 0.5, 2, 5.66)), *({"keep_content": k} for k in (0, 0.25, 1))]
+MOVES = [*({"stroke_size": s} for s in (0.25, 0.5, 2, 4)), *({"keep_content": k} for k in (0, 0.25, 1))]
 
 
 def measure(mesh: Path, style: Path) -> None:

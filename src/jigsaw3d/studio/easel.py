@@ -33,6 +33,7 @@ class Easel:
         return {
             "view": self._published(viewer_glb(bench.document, asset.up)),
             "triangles": len(bench.surface.faces),
+            "world_size": float(bench.surface.world_size),
             "parts": parts_of(bench),
             "used": self._uploads.names(asset.source.upload, bench.document.sources),
             "notes": list(map(self._uploads.plain, bench.document.notes)),

@@ -43,6 +43,7 @@ class Styles:
             "style": described(look.picture),
             "parts": [(pattern, described(picture)) for pattern, picture in look.parts.items()],
             "lock": look.lock,
+            "world_size": look.stroke_size_world,
             "settings": settings_of(look.options),
             "notes": [note] * (engine != "surface"),
         }

@@ -8,6 +8,8 @@ import { change, onChange, state } from "./state.js";
 import { showError, showReport } from "./status.js";
 import * as viewer from "./viewer.js";
 
+const FAR_OFF = 10; // usually a sign of other units
+
 const cropper = new Cropper($("main-crop"), (style) => change({ style }));
 let drawn = null;
 
@@ -22,6 +24,14 @@ function drawAsset({ source }, opened) {
   viewer.showAsset(opened.view).catch((error) => showError("paint", error));
 }
 
+function aboutLook({ name, notes, world_size }) {
+  const ratio = state.opened && world_size ? state.opened.world_size / world_size : 1;
+  const lines = [`Scale and colours follow ${name}.`, ...notes];
+  if (ratio > FAR_OFF) lines.push(`This asset is ${Math.round(ratio)} times the look's size, so painting is slow.`);
+  if (ratio < 1 / FAR_OFF) lines.push(`This asset is 1/${Math.round(1 / ratio)} of the look's size, so strokes are huge.`);
+  return lines.join(" ");
+}
+
 onChange(() => {
   if (state.opened !== drawn) drawAsset(state.asset, (drawn = state.opened));
   $("asset-choice").value = state.asset?.source.name;
@@ -29,8 +39,7 @@ onChange(() => {
   $("pick-style").hidden = Boolean(state.style);
   $("replace-style").hidden = !state.style;
   $("look").hidden = !state.look;
-  const { name, notes = [] } = state.look ?? {};
-  $("look-text").textContent = [`Scale and colours follow ${name}.`, ...notes].join(" ");
+  if (state.look) $("look-text").textContent = aboutLook(state.look);
 });
 
 onPick($("asset-files"), [$("pick-asset")], (files) => loadFiles(files, "asset"));

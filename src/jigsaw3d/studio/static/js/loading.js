@@ -54,10 +54,10 @@ export function openAsset(asset, choices = [asset.source.name]) {
 export function openStyle(source) {
   return loading("style", async (signal) => {
     if (kindOf(source.name) !== "look") return change({ style: { picture: await job("picture", source, signal) } });
-    const { id, style, parts, lock, settings, notes } = await job("look", source, signal);
+    const { id, style, parts, lock, settings, notes, world_size } = await job("look", source, signal);
     const rules = new Map(parts.map(([pattern, style]) => [pattern, { style }]));
     for (const pattern of lock) rules.set(pattern, { ...rules.get(pattern), locked: true });
-    change({ look: { id, name: source.name, notes }, style, rules, settings });
+    change({ look: { id, name: source.name, notes, world_size }, style, rules, settings });
   });
 }
 

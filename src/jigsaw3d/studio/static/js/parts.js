@@ -55,7 +55,7 @@ function chip(part) {
 
 function draw() {
   const parts = allParts();
-  if (chosen?.primitives && !parts.includes(chosen)) chosen = null;
+  if (chosen?.primitives) chosen = parts.find(({ pattern }) => pattern === chosen.pattern) ?? null;
   $("part-filter").hidden = parts.length < FILTER_FROM;
   const wanted = $("part-filter").hidden ? "" : $("part-filter").value.toLowerCase();
   const groups = Object.entries(GROUPS).flatMap(([kind, title]) => {

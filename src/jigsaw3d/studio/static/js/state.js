@@ -5,7 +5,7 @@ export const state = {
   opened: null, // what the server said about it
   style: null, // {picture, crop, mask}
   rules: new Map(), // by pattern: {style, locked}. Later ones win
-  look: null, // {id, name, notes}
+  look: null, // {id, name, notes, world_size}
   settings: null,
 };
 
