@@ -51,7 +51,7 @@ def paint_asset(bench: Workbench, look: Look, stopwatch: Stopwatch) -> Result:
         bench.fitted_options(look.options, look.stroke_size_world),
     )
     stopwatch("unwrap", 0.0)
-    bench.pages(surface, options)
+    bench.pages(surface, options, stopwatch)
     paintings = {
         key: run_engine(part, references[key], options, stopwatch, look.recolourings.get(key))
         for key, part in parts.items()
@@ -98,7 +98,7 @@ def bake_views(
             raise Jigsaw3DError(f"{mesh}: is not the asset that {views} was rendered from: its proportions differ")
         settings, reference = bench.fitted_options(settings), picture.reference if picture else None
         stopwatch("unwrap", 0.0)
-        bench.pages(bench.surface, settings)
+        bench.pages(bench.surface, settings, stopwatch)
         paint = paint_from_views(bench.surface, folder.views, reference, settings, stopwatch)
         document, maps, report = bench.baked(bench.surface, paint, settings, stopwatch)
         document.sources += [*folder.sources, *(picture.sources if picture else ())]

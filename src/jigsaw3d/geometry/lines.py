@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, f32, length
+from ..arrays import Array, f32
 from ..compiled import kernel
 from ..vectors import along, inner, minus, normalized, put, row
 from .edges import bends_of, components, edges_of, welded
@@ -20,13 +20,15 @@ _SHORTEST_LINE = 0.04
 _MOST_DASHES = 400_000
 _VALLEY_WIDTH = 0.011
 _GENTLEST_VALLEY = np.radians(17)
+_CARVED = 5.5
+"""The length of valleys, for each unit of area, at which a shape counts as finely modelled."""
 _MOST_BENDS = 40_000
 
 
 class Dashes(NamedTuple):
     middle: Array  # (S, 3)
     half: Array  # (S, 3) from the middle to one end
-    strength: Array  # (S,) up to 1
+    strength: Array  # (S,) 1 for a crease, less for a valley
 
 
 @per_surface
@@ -42,13 +44,21 @@ def dashes_of(surface: Surface) -> Dashes:
     return Dashes(*(f32(np.concatenate(values)) for values in both))
 
 
-def line_density(surface: Surface, positions: Array, sigma: float) -> Array:  # (N, 3) -> (N,)
-    """The length of line for each unit of area around each position."""
+def carving(surface: Surface, positions: Array) -> Array:  # (N, 3) -> (N,)
+    """From 0 to 1: how finely modelled the shape is around each position, as a face or a head of hair is."""
+    valleys, area = _carving(surface).at(positions).T
+    return 1 - np.exp(-((valleys / (area + 1e-9) / _CARVED) ** 2))
+
+
+@per_surface
+def _carving(surface: Surface) -> Field:
     dashes = dashes_of(surface)
-    drawn = Field(dashes.middle, (2 * length(dashes.half) * dashes.strength)[:, None], sigma)
     points = sample(surface, np.sqrt(surface.painted_area / 10_000), np.random.default_rng(0))
-    area = Field(points.position, points.footprint[:, None] ** 2, sigma)
-    return drawn.at(positions)[:, 0] / (area.at(positions)[:, 0] + 1e-9)
+    _, first = np.unique(
+        ((dashes.middle[dashes.strength < 1] + 1) / DASH).astype(int) @ [2**20, 2**10, 1], return_index=True
+    )
+    values = np.repeat([[DASH, 0], [0, points.footprint[0] ** 2]], [len(first), len(points.face)], axis=0)
+    return Field(np.vstack([dashes.middle[dashes.strength < 1][first], points.position]), values, 0.06)
 
 
 def _creases(surface: Surface, creases: Array) -> Dashes:
@@ -59,7 +69,9 @@ def _creases(surface: Surface, creases: Array) -> Dashes:
     step = (np.arange(len(edge)) - (np.cumsum(cuts) - cuts)[edge])[:, None]
     start, end = vertices[edges.ends[creases[edge]]].swapaxes(0, 1)
     half = (end - start) / (2 * cuts[edge, None])
-    return Dashes(start + (2 * step + 1) * half, half, np.ones(len(edge)))
+    bend, short = edges.bend_degrees[creases], edges.lengths[creases] < _SHORTEST_LINE
+    is_valley = (bend < 0) & (bend > -80) & short  # on a coarse mesh, not a corner that was built
+    return Dashes(start + (2 * step + 1) * half, half, np.where(is_valley, 0.9, 1)[edge])
 
 
 def _valleys(surface: Surface, gentle: Array) -> Dashes:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, dot, length, sum_by
+from ..arrays import Array, dot, length, sum_by, unit
 from ..clusters import cluster
 from .edges import components, edges_of, welded
 from .field import Field
@@ -13,6 +13,7 @@ from .surface import Points, Surface, per_surface
 
 _VALLEY_DEGREES, _RIDGE_DEGREES = 35, 75
 _MOST_GROUPS = 12
+_LIMB_WIDTH = 0.06
 _SPECK = 4e-4
 """A part with less area than this is joined to its largest neighbour."""
 
@@ -79,10 +80,18 @@ def _limbs(surface: Surface, within: Array) -> Array:  # (F,) bool -> (M, 3)
     points = sample(surface, np.sqrt(surface.painted_area / 30_000), np.random.default_rng(0))
     points = points.take(within[points.face])
     positions, faces = welded(surface)
-    blurred = Field(points.position, np.column_stack([np.ones(len(points.face)), points.normal]), 0.06).at(positions)
-    thinness = (1 - length(blurred[:, 1:]) / np.maximum(blurred[:, 0], 1e-9))[faces]
-    seen = dot(thinness[points.face], points.weights)
+    values = np.column_stack([np.ones(len(points.face)), points.normal, points.position])
+    sums = Field(points.position, values, _LIMB_WIDTH).at(positions)
+    normal, centre = np.split(sums[:, 1:] / np.maximum(sums[:, :1], 1e-9), 2, axis=1)
+    outwards = unit(sum_by(faces.ravel(), np.repeat(surface.face_normals, 3, axis=0), len(positions)))
+    # Normals also cancel across a gap, but then the surface around lies in front of the point, not behind it.
+    thinness = (1 - length(normal)) * np.clip(1 + 10 * dot(outwards, positions - centre) / _LIMB_WIDTH, 0, 1)
+    seen = dot(thinness[faces[points.face]], points.weights)
     centres = cluster(seen[:, None], np.ones(len(seen)), 2, apart=0.1)[0]
     if np.ptp(centres) < 0.15:
         return np.full((within.sum(), 3), -1)
-    return (thinness[within] - centres.mean()) / (0.25 * np.ptp(centres))
+    limb = (thinness - centres.mean()) / (0.6 * np.ptp(centres))
+    ends = edges_of(surface).ends
+    patch = components(ends[(limb[ends] > -0.5).all(axis=1)], len(positions))
+    is_limb = np.bincount(patch, limb > 0.7)[patch] > 0  # a nose is thinner than a head, but never a limb
+    return np.where(is_limb, limb, -0.5)[faces[within]]

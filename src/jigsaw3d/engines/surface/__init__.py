@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...arrays import Array, f32, length
+from ...arrays import Array, f32
 from ...bake.paint import Paint, Painted
 from ...colour import FROM_OPPONENT
 from ...geometry.surface import Points, Surface
@@ -15,11 +15,11 @@ from .discs import show, tie
 from .exemplar import Exemplar
 from .guide import Guide, by_colours, by_parts, fit_recolouring, is_coloured
 from .ink import draw, lines_of
+from .markings import add_markings
 from .recolouring import Recolouring
 from .synthesis import Synthesis
-from .tuning import T
 
-_PICTURE_SIZE = 1.1
+_PICTURE_SIZE = 1.25
 """The root of the picture's area at stroke size 1, in longest sides of the asset."""
 _LINE_WIDTH = 0.002
 
@@ -48,32 +48,25 @@ def paint_over(
 ) -> Paint:
     """Strokes that follow colours which another engine has laid out."""
     progress("analyse", 0.0)
-    guide = Guide(colour, shading=0.0, ink=0.0, markings=0.5, slack=4.0, hold=2.0, lift=0.0)
+    guide = Guide(colour, shading=0.0, ink=0.0, markings=0.8, slack=4.0, hold=2.0)
     return _paint(surface, Exemplar.of(reference), guide, options, progress)
 
 
 def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options, progress: Progress) -> Paint:
-    lines = lines_of(surface, _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5 * (0.7 + 0.6 * exemplar.linework))
-    rng = np.random.default_rng([options.seed, 1])
-    level = Synthesis(surface, exemplar, guide, _PICTURE_SIZE * options.stroke_size, rng).run(options.size, progress)
-    ink = f32(exemplar.ink @ FROM_OPPONENT.T)
+    synthesis = Synthesis(surface, exemplar, guide, _PICTURE_SIZE * options.stroke_size, options.seed)
+    discs, disc_guides, _ = synthesis.run(options.size, progress)
+    width = _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5 * (0.7 + 0.6 * exemplar.linework)
+    lines = lines_of(surface, width) if guide.ink else None
+    ink, opacity = f32(exemplar.ink @ FROM_OPPONENT.T), guide.ink * (0.5 + 0.45 * exemplar.linework)
+    softness = 0.1 if exemplar.square else 0.3
 
     def paint(points: Points) -> Painted:
         colour = guide.colour(points)
-        ties = tie(level.discs, points.position, points.normal, colour)
-        shown, known = show(
-            level.discs,
-            ties,
-            exemplar.strokes,
-            points.footprint,
-            level.guide,
-            0.1 if exemplar.square else T("FSOFT", 0.3),
-        )
-        missed = colour - known
-        share = np.clip(length(missed) * 6 - 0.4, 0, 1) * min(1, 1.6 * guide.markings)
-        shown[:, :3] += missed * np.where(ties.weight[:, 0] > 0, share, 1)[:, None]
-        if guide.ink:
-            draw(lines, ink, guide.ink * (0.5 + 0.45 * exemplar.linework), points.position, points.footprint, shown)
+        ties = tie(discs, points.position, points.normal, colour)
+        shown, known = show(discs, ties, exemplar.strokes, points.footprint, disc_guides, softness)
+        add_markings(colour, known, ties.weight, guide.markings, shown)
+        if lines:
+            draw(lines, ink, opacity, points.position, points.footprint, shown)
         return Painted(shown[:, :3], shown[:, 3])
 
     return paint

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array, dot, f32
-from ...clusters import nearest_centre, refine_centres
+from ...clusters import nearest_centre, refine_centres, squared_distances
 from ...compiled import in_chunks, kernel
 from .exemplar import Exemplar
-from .tuning import T
 
 _SIDE = 5
 """Queries and keys are grids of this many cells across."""
@@ -40,15 +39,15 @@ class Keys(NamedTuple):
     radius: float
 
 
-@functools.lru_cache(maxsize=8)
-def keys_of(exemplar: Exemplar, side: int, radius: float, free: float) -> Keys:
-    """Patches turned so that their strokes run along a disc's tangent; a share of them, `free`, turned any way."""
+@functools.lru_cache(maxsize=16)
+def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> Keys:
+    """Patches turned so that their strokes run along a disc's tangent. Fine ones, which mend seams, also turn any way."""
     rng, count, blurred = np.random.default_rng(side), min(60 * side, 10_000), exemplar.blurred(side)
     extent = np.array([exemplar.strokes.width, exemplar.strokes.height])
-    inset = np.minimum(T("INSET", 0.6) * radius, 0.3 * extent)
+    inset = np.minimum(0.6 * radius, 0.3 * extent)
     places = inset + (extent - 2 * inset) * (np.arange(count)[:, None] * [0.7548777, 0.5698403] % 1)
     angle = exemplar.stroke_angles(places, radius) + np.pi * rng.integers(2, size=count)
-    angle = np.where(rng.random(count) < free, rng.uniform(0, 2 * np.pi, count), angle)
+    angle = np.where(rng.random(count) < 0.4 * (not coarsest), rng.uniform(0, 2 * np.pi, count), angle)
     if exemplar.square:
         angle = np.round(angle / (np.pi / 2)) * (np.pi / 2)
     steps = np.linspace(-radius, radius, _SIDE)
@@ -59,6 +58,8 @@ def keys_of(exemplar: Exemplar, side: int, radius: float, free: float) -> Keys:
     patches = blurred.reshape(-1, 4).take(y * columns + x, axis=0)
     outside = patches[..., 3].mean(axis=1)
     usable = outside <= max(0.15, np.quantile(outside, 0.15))
+    if coarsest:
+        usable &= ~_one_offs(places, patches[..., :3].reshape(count, -1), usable)
     colours = patches[usable, :, :3]
     flat = colours.reshape(len(colours), -1)
     few = flat[:3000]
@@ -72,6 +73,13 @@ def keys_of(exemplar: Exemplar, side: int, radius: float, free: float) -> Keys:
     return Keys(
         pose, features, kinds, shares, np.stack([features[kind].mean(axis=0) for kind in kinds]), blurred, radius
     )
+
+
+def _one_offs(places: Array, patches: Array, usable: Array) -> Array:  # (P, 2), (P, C), (P,) -> (P,) bool
+    """Style repeats and content does not: a patch like none elsewhere in the picture is a face, a word or a thing."""
+    elsewhere = squared_distances(f32(places), f32(places[usable])) > 0.15**2
+    unlikeness = np.where(elsewhere, squared_distances(patches, patches[usable]), np.float32(1e12)).min(axis=1)
+    return unlikeness > max(np.quantile(unlikeness[usable], 0.95), 4 * np.median(unlikeness[usable]))
 
 
 def queries_of(members: Members, target: Array, radius: float) -> Array:  # (N, 3) opponent -> (D, 4 × cells)
@@ -109,8 +117,10 @@ def prices_for(keys: Keys, queries: Array, supply: Array, slack: float, heat: fl
     return f32(prices)
 
 
-def attend(keys: Keys, queries: Array, prices: Array, heat: float, rng: np.random.Generator) -> Array:  # (D, 4) poses
-    """Each disc draws a kind from the softmax of its costs and `prices` (D or 1, kinds), and takes its best key."""
+def attend(
+    keys: Keys, queries: Array, prices: Array | float, heat: float, rng: np.random.Generator
+) -> Array:  # (D, 4) poses
+    """Each disc draws a kind from the softmax of its costs and `prices` (kinds,), then a key of that kind."""
 
     def drawn(costs: Array, heat: float) -> Array:
         return (costs - heat * rng.gumbel(size=costs.shape) if heat else costs).argmin(axis=1)
@@ -118,7 +128,7 @@ def attend(keys: Keys, queries: Array, prices: Array, heat: float, rng: np.rando
     chosen, pose = drawn(queries @ keys.means.T + prices, heat), np.empty((len(queries), 4), np.float32)
     for number, kind in enumerate(keys.kinds):
         asking = np.flatnonzero(chosen == number)
-        pose[asking] = keys.pose[kind[drawn(queries[asking] @ keys.features[kind].T, T("KHEAT", 4) * heat)]]
+        pose[asking] = keys.pose[kind[drawn(queries[asking] @ keys.features[kind].T, 4 * heat)]]
     return pose
 
 

@@ -10,11 +10,10 @@ from ...style.jigsaw import piece_numbers
 from ...vectors import along, cross, inner, normalized, put, row
 from .attention import Members
 from .discs import TIES, Discs, Ties, place
-from .tuning import T
 
 _OFF_PICTURE = 1500.0
 """The cost, in squared colour distance, of showing a pixel that does not count."""
-_COHERENT = 0.6
+_COHERENT = 0.33
 """A pose that continues a neighbour's has its cost multiplied by this."""
 
 
@@ -59,7 +58,6 @@ def settle(
             *extent,
             proposals,
             nudges,
-            T("COH", 0.45),
             part.start,
             part.stop,
         )
@@ -122,7 +120,6 @@ def _settle(
     height: float,
     proposals: Array,
     nudges: Array,
-    coherent: float,
     first: int,
     stop: int,
 ) -> None:
@@ -143,7 +140,7 @@ def _settle(
                 theirs = _carried_tangent(discs, other, n)
                 c, s = inner(u, theirs), inner(u, cross(theirs, n))
                 cos, sin = pose[other, 2] * c - pose[other, 3] * s, pose[other, 3] * c + pose[other, 2] * s
-                discount = coherent
+                discount = _COHERENT
             elif t == TIES:
                 x, y, cos = row(proposals, d)
                 sin, discount = proposals[d, 3] + 0.0, 1.0

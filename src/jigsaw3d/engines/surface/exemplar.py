@@ -1,6 +1,7 @@
 """What the surface engine needs to know about the picture. Places in it are in roots of its area."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from ...images import MIRROR, Texture
 from ...style.reference import Reference
 from ...style.relief import relief
 from ...textures import bank_of, fetch, mip_level
-from .tuning import T
 
 _PALETTE = 18
 _STUDY_SIDE = 384
@@ -38,6 +38,7 @@ class Exemplar:
     shares: Array  # (K,) of its area
     ink: Array  # (3,) opponent: its darkest colour
     paper: Array  # (3,) opponent: its lightest
+    pale: Array  # (3,) opponent: the mean of its lighter tones
     contrast: Array  # (3,) opponent: how colour changes with one standard deviation of lightness
     grain: Array  # (h, w) complex: the direction of its strokes as a doubled angle, longer where that is clearer
     interest: Array  # (h, w): how much each place counts in the balance
@@ -47,7 +48,7 @@ class Exemplar:
     """Made of level and upright edges, like pixel art or bricks: patches may only turn by right angles."""
 
     @classmethod
-    @functools.lru_cache(maxsize=4)
+    @functools.lru_cache(maxsize=8)
     def of(cls, reference: Reference) -> "Exemplar":
         rows, columns = reference.counts.shape
         root = (rows * columns) ** 0.5
@@ -59,35 +60,30 @@ class Exemplar:
             colours = np.asarray(image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3), np.float32) / 255
             return to_opponent(colours), counts if counts.any() else ~counts
 
-        fine, counts = shrunk(_STUDY_SIDE)
-        colours = fine[counts][::7]
-        broad, counts_broadly = shrunk(40)
-        broad = broad[counts_broadly]
+        (fine, counts), (broad, counts_broadly) = shrunk(_STUDY_SIDE), shrunk(40)
         down, across = np.gradient(fine[..., 0])
         grain = -((across + 1j * down) ** 2) * counts
-        # Empty sky and black backgrounds are large, but they are not what a picture is known by.
-        busy = Image.fromarray(f32(np.abs(grain))).resize(
-            [max(n // 4, 1) for n in counts_broadly.shape[::-1]], Image.Resampling.BILINEAR
-        )
-        interest = np.asarray(busy.resize(counts_broadly.shape[::-1], Image.Resampling.BILINEAR))
-        interest = np.clip((interest + 0.1) / (interest.mean() + 0.1), 0.05, 2) ** T("INTEREST", 0.6)
-        palette, region = cluster(broad, interest[counts_broadly], _PALETTE, apart=4)
-        shares = np.bincount(region, interest[counts_broadly]) / interest[counts_broadly].sum(dtype=float)
-        dark, light = np.quantile(colours[:, 0], [0.02, 0.97])
-        ink, paper = colours[colours[:, 0] <= dark].mean(axis=0), colours[colours[:, 0] >= light].mean(axis=0)
-        lightness = colours[:, 0] - colours[:, 0].mean()
+        interest = _interest(np.abs(grain), broad[..., 0], counts_broadly)
+        palette, region = cluster(broad[counts_broadly], interest[counts_broadly], _PALETTE, apart=4)
+        shares = np.bincount(region, interest[counts_broadly])
+        colours, weights = fine[counts][::7], _resized(interest, counts.shape)[counts][::7]
+        tones = np.quantile(colours[:, 0], [0.02, 0.68, 0.97], weights=weights, method="inverted_cdf")
+        among = colours[:, 0] <= tones[0], colours[:, 0] >= tones[1], colours[:, 0] >= tones[2]
+        ink, pale, paper = (f32(np.average(colours[some], 0, weights[some])) for some in among)
+        spread = np.cov(colours.T, aweights=weights, ddof=0)
         squareness = (grain**2 / (np.abs(grain) + 1e-6)).real.sum() / (np.abs(grain).sum() + 1e-6)
         # Baking and the viewer each blur by a bilinear step; this makes up for them.
-        crisp = np.asarray(image.filter(ImageFilter.UnsharpMask(root / 700, int(T("USM", 40)), 0)))
+        crisp = np.asarray(image.filter(ImageFilter.UnsharpMask(root / 700, 35, 0)))
         bank = bank_of([Texture(np.dstack([crisp, relief(reference.pixels)]), (MIRROR, MIRROR))])
         return cls(
-            Strokes(*bank, columns / root, rows / root),
-            reference.counts,
-            np.vstack([palette, ink, paper]),
-            np.append(shares, [0, 0]),
-            ink,
-            paper,
-            contrast=lightness @ colours / len(colours) / max(lightness.std(), 1.0),
+            strokes=Strokes(*bank, columns / root, rows / root),
+            counts=reference.counts,
+            palette=np.vstack([palette, ink, paper]),
+            shares=np.append(shares / shares.sum(), [0, 0]),
+            ink=ink,
+            paper=paper,
+            pale=pale,
+            contrast=f32(spread[0] / max(spread[0, 0] ** 0.5, 1.0)),
             grain=grain,
             interest=interest,
             linework=_linework(fine[..., 0], counts),
@@ -114,6 +110,17 @@ class Exemplar:
         corners = [(places + reach) * _STUDY_SIDE for reach in (-radius, radius)]
         (x0, y0), (x1, y1) = (np.clip(corner, 0, self.grain.shape[::-1]).astype(int).T for corner in corners)
         return np.angle(table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0]) / 2
+
+
+def _resized(values: Array, shape: Sequence[int]) -> Array:
+    return np.asarray(Image.fromarray(f32(values)).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def _interest(energy: Array, lightness: Array, counts: Array) -> Array:  # (H, W), (h, w), (h, w) -> (h, w)
+    """Empty skies are large, but not what a picture is known by; and a very dark picture is known by its lights."""
+    busy = _resized(_resized(energy, [max(side // 4, 1) for side in counts.shape]), counts.shape) + 0.1
+    gloom = np.clip((27 - np.median(lightness[counts])) / 6, 0, 2.2)
+    return np.clip(busy / busy.mean(), 0.05, 0.6) ** 0.45 * np.clip(lightness / 40, 0.1, 1) ** gloom
 
 
 def _linework(lightness: Array, counts: Array) -> float:

@@ -9,7 +9,7 @@ from ...arrays import Array, f32, length
 from ...clusters import cluster
 from ...colour import FROM_OPPONENT, to_opponent
 from ...geometry.layers import old_colours
-from ...geometry.lines import line_density
+from ...geometry.lines import carving
 from ...geometry.occlusion import openness
 from ...geometry.parts import parts_of
 from ...geometry.sampling import sample
@@ -17,7 +17,6 @@ from ...geometry.surface import Points, Surface, per_surface
 from .dealing import contacts, deal
 from .exemplar import Exemplar
 from .recolouring import Recolouring, fit, look_up, lookup_table
-from .tuning import T
 
 _SURVEY_POINTS = 24_000
 _MOST_COLOURS = 12
@@ -35,7 +34,8 @@ class Guide(NamedTuple):
     """How many times more, or less, than its share a kind of patch may be used so as to follow the guide."""
     hold: float
     """How firmly small parts, and the paint beside markings, keep to the guide."""
-    lift: float
+    models_faces: bool = False
+    """Finely carved places get pale, calm paint and deeper shading."""
     demand: tuple[Array, Array] | None = None  # (A, 3) opponent, (A,)
     """Colours and shares to balance the picture against, in place of the asset's own."""
 
@@ -71,7 +71,7 @@ def fit_recolouring(surface: Surface, exemplar: Exemplar, keep: float, rng: np.r
 
 
 def is_coloured(surface: Surface, look: Recolouring | None) -> bool:
-    """One colour says nothing about an asset alone. Under a look it does, unless it is bare clay or all the look knows."""
+    """One colour says nothing of an asset alone. Under a look it does, unless it is clay or all the look knows."""
     centres = survey(surface).centres
     if len(centres) > 1 or look is None:
         return len(centres) > 1
@@ -84,13 +84,12 @@ def by_colours(surface: Surface, exemplar: Exemplar, recolouring: Recolouring, k
     demand = to_opponent(recolouring.paint / 255), recolouring.share + 1e-6
     return Guide(
         lambda at: look_up(table, layer.at(at)),
-        T("CSHADE", 0.35),
-        T("CINK", 0.5),
-        keep,
-        1 + T("SLACK", 1.5) * keep,
-        T("HOLD", 4) * keep,
-        0.0,
-        demand,
+        shading=0.25,
+        ink=0.35,
+        markings=min(1.6 * keep, 1.0),
+        slack=1 + 1.5 * keep,
+        hold=10 * keep,
+        demand=demand,
     )
 
 
@@ -103,15 +102,11 @@ def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> 
     exposure = np.bincount(labels, seen**2, count) / np.maximum(np.bincount(labels, seen, count), 1e-9)
     wishes = exemplar.palette[rng.choice(len(exemplar.palette), count, p=exemplar.shares)]
     wishes = wishes + 4 * (exposure - shares @ exposure)[:, None] * exemplar.contrast
-    # Parts with many lines on them would like to be light, so that the lines show.
-    lined = np.bincount(labels, seen * line_density(surface, points.position, 0.03), count) / (
-        shares * seen.sum() + 1e-9
-    )
-    wishes += np.clip(lined / (shares @ lined + 3) - 1, 0, 1)[:, None] * T("LW", 4) * (exemplar.paper - wishes)
+    # Finely modelled parts would like to be light, so that their lines show.
+    carved = np.bincount(labels, seen * carving(surface, points.position), count) / (shares * seen.sum() + 1e-9)
+    wishes += carved[:, None] * (exemplar.pale - wishes)
     borders = contacts(points, labels, seen, count)
-    colours = (
-        deal(exemplar, shares, wishes, borders, np.full((count, count), 40.0), T("BINS", 0.3), rng) @ FROM_OPPONENT.T
-    )
+    colours = deal(exemplar, shares, wishes, borders, np.full((count, count), 40.0), 0.12, rng) @ FROM_OPPONENT.T
     body, change = colours[0::2], (colours[1::2] - colours[0::2]) * (shares[1::2, None] > 0)
 
     def colour(at: Points) -> Array:
@@ -120,4 +115,4 @@ def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> 
         group, limb = parts.at(at)
         return body.take(group, axis=0) + change.take(group, axis=0) * limb[:, None]
 
-    return Guide(colour, 1.0, 1.0, 0.0, T("BSLACK", 1.15), T("BHOLD", 0.4), 1.0)
+    return Guide(colour, shading=1.0, ink=1.0, markings=0.0, slack=1.15, hold=0.4, models_faces=True)

@@ -50,8 +50,8 @@ def _paints(
     middle = exemplar.shares @ exemplar.palette
     spread = np.sqrt(exemplar.shares @ (exemplar.palette - middle) ** 2)
     stretch = np.clip(spread / (np.sqrt(shares @ old**2) + 2), 0.4, 2.5)
-    apart = (1 + 2 * keep) * length(centres[:, None] - centres)
-    paints = deal(exemplar, shares, middle + old * stretch, borders, apart, 0.6, rng)
+    apart = 3 * keep * length(centres[:, None] - centres)
+    paints = deal(exemplar, shares, middle + old * stretch, borders, apart, 1.1, rng)
     return shares @ paints + min(1.0, 2 * keep) * (paints - shares @ paints)
 
 
@@ -64,7 +64,7 @@ def lookup_table(recolouring: Recolouring, exemplar: Exemplar, keep: float) -> A
     # Shades of one source colour stay lighter and darker than each other, within the picture's range.
     colours, beyond = weights @ paint, nodes[:, :1] - weights @ source[:, :1]
     darkest, lightest = min(exemplar.ink[0], paint[:, 0].min()), max(exemplar.palette[:, 0].max(), paint[:, 0].max())
-    shift = np.clip(colours[:, :1] + 1.5 * keep * beyond, darkest, lightest) - colours[:, :1]
+    shift = np.clip(colours[:, :1] + 2.5 * keep * beyond, darkest, lightest) - colours[:, :1]
     return f32(np.clip((colours + shift * exemplar.contrast / max(exemplar.contrast[0], 1e-3)) @ FROM_OPPONENT.T, 0, 1))
 
 

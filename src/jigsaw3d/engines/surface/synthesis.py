@@ -3,177 +3,112 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ...arrays import Array, f32
 from ...colour import FROM_OPPONENT, to_opponent
-from ...geometry.curvature import convexity, flow
-from ...geometry.grid import grid_of
+from ...compiled import in_parallel
+from ...geometry.curvature import flow
 from ...geometry.layout import mirror_of
-from ...geometry.occlusion import openness
-from ...geometry.sampling import sample
-from ...geometry.surface import Points, Surface
+from ...geometry.surface import Surface
 from ...progress import Progress
-from .attention import Members, attend, keys_of, plain_queries, prices_for, queries_of
-from .coherence import inherit, members_of, settle
-from .detail import Detail
-from .discs import REACH, Discs, Ties, choose_centres, show, tie
+from .attention import Keys, attend, keys_of, plain_queries, prices_for, queries_of
+from .coherence import inherit, settle
+from .discs import Discs, show, tie
 from .exemplar import Exemplar
-from .guide import Guide, visibility
-from .tuning import T
+from .guide import Guide
+from .level import SPACING, Cover, Level
+from .markings import Markings
 
 _SIDES = (32, 64, 128, 256)
-"""The picture's resolution at each level, as the root of its area in pixels."""
-_SPACING = 3.0
-"""Between discs, in the level's pixels."""
-_POINTS_PER_TEXEL, _MOST_POINTS = 0.12, 1_500_000
+_POINTS_PER_TEXEL, _MOST_POINTS = 0.1, 1_500_000
 
 
-class Level(NamedTuple):
+class Patchwork(NamedTuple):
+    """A finished level."""
+
     discs: Discs
     guide: Array  # (D, 3) the mean guide colour in each disc
-    shaded: Array  # (D, 3) the same, darkened by occlusion
-
-
-class _Patchwork(NamedTuple):
-    """A level before its discs have their poses."""
-
-    side: int
-    points: Points
-    colour: Array  # (N, 3) sRGB: the guide
-    shaded: Array  # (N, 3) darkened by occlusion
-    relief: Array  # (N, 1) how far to go towards paper, on ridges of this scale, or below 0 towards ink
-    seen: Array  # (N,)
-    centres: Array  # (D,) points
-    discs: Discs
+    given: Array  # (D, 3) how much of the shaded guide each disc has already supplied
 
 
 class Synthesis:
-    def __init__(
-        self, surface: Surface, exemplar: Exemplar, guide: Guide, picture_size: float, rng: np.random.Generator
-    ) -> None:
-        self._surface, self._exemplar, self._guide, self._size, self._rng = surface, exemplar, guide, picture_size, rng
-        self._heat = T("HEAT", 0.03) * exemplar.variance + 0.05
-        self._detail = Detail(surface, exemplar, guide, picture_size)
-        self._softness = 0.03 if exemplar.square else T("SOFT", 0.3)
-
-    def run(self, texture_size: int, progress: Progress) -> Level:
-        """Down to the finest level that textures of this size can show."""
-        budget = min(_POINTS_PER_TEXEL * texture_size**2, _MOST_POINTS)
-        finer = [
-            side
-            for side in _SIDES[1 : int(T("SQL", 2) if self._exemplar.square else T("NL", 4))]
-            if self._surface.painted_area * (side / self._size) ** 2 <= budget
-        ]
-        progress("paint", 0.0)
-        level = self._lay_out(self._patchwork(_SIDES[0]))
-        for side in finer:
-            progress("paint", (side / finer[-1]) ** 2 / 3)
-            level = self._refine(level, self._patchwork(side))
-        return level
-
-    def _patchwork(self, side: int) -> _Patchwork:
-        surface, pixel = self._surface, self._size / side
-        points = sample(surface, min(pixel, np.sqrt(surface.painted_area / 400)), self._rng)
-        points = points.take(grid_of(points.position, 3 * pixel).order)
-        colour, open_share = self._guide.colour(points), openness(surface, points)
-        light = f32(self._guide.shading * self._exemplar.contrast @ FROM_OPPONENT.T)
-        shaded = colour + f32(T("AO", 2.0) * np.clip(open_share - 0.85, -0.6, 0.1))[:, None] * light
-        bend = convexity(points, 2 * pixel) * np.float32(self._guide.shading * T("CURV", 0.8))
-        relief = (np.clip(bend + 0.03, -0.8, 0) + T("RIDGE", 0.4) * np.clip(bend - 0.1, 0, 0.6))[:, None]
-        centres = choose_centres(points, colour, _SPACING * pixel)
-        position, normal = points.position[centres], points.normal[centres]
-        grid, pose = grid_of(position, REACH * _SPACING * pixel), np.zeros((len(centres), 4), np.float32)
-        discs = Discs(
-            position,
-            normal,
-            np.zeros_like(normal),
-            colour[centres],
-            pose,
-            grid,
-            _SPACING * pixel,
-            self._size,
-            0.7 * _SPACING * pixel * self._exemplar.square * T("SNAP", 1),
+    def __init__(self, surface: Surface, exemplar: Exemplar, guide: Guide, picture_size: float, seed: int) -> None:
+        self._surface, self._exemplar, self._guide, self._size, self._seed = (
+            surface,
+            exemplar,
+            guide,
+            picture_size,
+            seed,
         )
-        points.footprint[:] = pixel
-        return _Patchwork(side, points, colour, shaded, relief, visibility(surface, points, open_share), centres, discs)
+        self._rng = np.random.default_rng([seed, 1])
+        self._markings = Markings(surface, exemplar, guide, picture_size)
+        self._softness = 0.03 if exemplar.square else 0.18
 
-    def _lay_out(self, work: _Patchwork) -> Level:
-        """The coarsest level shares the picture out. Its discs vote, and ask again for what they then agree on."""
-        discs, exemplar, guide = work.discs, self._exemplar, self._guide
+    def run(self, texture_size: int, progress: Progress) -> Patchwork:
+        """Down to the finest level that the textures can show. Square patterns keep their large, clean cuts."""
+        budget = 0 if self._exemplar.square else min(_POINTS_PER_TEXEL * texture_size**2, _MOST_POINTS)
+        finer = [side for side in _SIDES[1:] if self._surface.painted_area * (side / self._size) ** 2 <= budget]
+        progress("paint", 0.0)
+        coarsest = self._level(_SIDES[0])  # this also fills the Surface's caches, before the threads ask for them
+        # Levels do not depend on each other until their poses are chosen.
+        work = [*(lambda side=side: self._level(side) for side in finer[::-1]), lambda: self._lay_out(coarsest)]
+        *levels, patchwork = in_parallel(lambda job: job(), work)
+        for level in levels[::-1]:
+            progress("paint", 0.4 + 0.2 * (level.side / finer[-1]) ** 2)
+            patchwork = self._refine(patchwork, level)
+        return patchwork
+
+    def _level(self, side: int) -> Level:
+        return Level.of(self._surface, self._exemplar, self._guide, self._size, side, self._seed)
+
+    def _keys(self, level: Level) -> Keys:
+        return keys_of(self._exemplar, level.side, 0.9 * SPACING / level.side, coarsest=level.side == _SIDES[0])
+
+    def _lay_out(self, level: Level) -> Patchwork:
+        """The coarsest level shares the picture out. Then its discs vote, and ask again for what they agree on."""
+        discs, exemplar, keys = level.discs, self._exemplar, self._keys(level)
         discs.tangent[:] = flow(self._surface, discs.position, discs.normal, discs.spacing)
-        ties, members, mean, fullness, importance = _tie_up(work)
-        keys = keys_of(exemplar, work.side, 0.9 * _SPACING / work.side, 0.0)
-        busy, lined = self._detail.at(work.points.position)
-        target = self._modelled(work, work.shaded)
-        target += (T("LIGHTEN", 0.7) * exemplar.linework * guide.lift * lined)[:, None] * (
-            exemplar.paper - target
-        )  # so that the lines show
-        plainness = f32(mean @ (1 - busy)).clip(0.05)[:, None]
-        queries = queries_of(members, target, keys.radius) / plainness ** T("PLAIN", 1.5)
-        if guide.demand is None:
-            prices = prices_for(keys, queries, importance, guide.slack, self._heat)
-        else:
-            colours, shares = guide.demand
-            shades = (colours[:, None] + np.linspace(-0.5, 0.3, 5)[:, None] * exemplar.contrast).reshape(-1, 3)
-            prices = prices_for(keys, plain_queries(shades), np.repeat(shares, 5), guide.slack, self._heat)
-        discs.pose[:] = attend(keys, queries, prices, self._heat, self._rng)
-        if T("MIRROR", 1) and (mirror := mirror_of(self._surface)) is not None:
+        cover = Cover(level)
+        # Where the asset has detail of its own, a disc cares more for its guide, and leaves accents to plainer places.
+        plain = cover.mean((1 - self._markings.at(level.points.position)[:, None]) * (1 - level.carved)).clip(0.05)
+        queries = queries_of(cover.members, level.modelled(level.shaded, exemplar), keys.radius) / plain**1.5
+        heat = 0.03 * exemplar.variance + 0.05
+        prices = self._prices(keys, queries, (cover.mass * cover.mean(level.seen[:, None]))[:, 0], heat)
+        discs.pose[:] = attend(keys, queries, prices, heat, self._rng)
+        if (mirror := mirror_of(self._surface)) is not None:  # the same patches left and right, though not mirrored
             twins = tie(discs, discs.position * mirror, discs.normal * mirror, discs.guide)
             follows = (discs.position @ (1 - mirror) < -0.5 * discs.spacing) & (twins.weight[:, 0] > 0.3)
             discs.pose[follows] = discs.pose[twins.disc[follows, 0]]
-        for _ in range(int(T("ROUNDS0", 1))):
-            voted = show(discs, ties, exemplar.strokes, work.points.footprint, discs.guide, self._softness)[0]
-            target = to_opponent(voted[:, :3])
-            self._match(work, ties, members, target, 0.0)
-        return self._level(work, mean, fullness, target)
+        voted = show(discs, cover.ties, exemplar.strokes, level.points.footprint, discs.guide, self._softness)[0]
+        return self._match(level, cover, to_opponent(voted[:, :3]))
 
-    def _refine(self, coarse: Level, work: _Patchwork) -> Level:
+    def _prices(self, keys: Keys, queries: Array, seen: Array, heat: float) -> Array:
+        guide, variance = self._guide, self._exemplar.variance
+        if guide.demand is None:
+            return prices_for(keys, queries, seen, guide.slack, heat)
+        colours, shares = guide.demand
+        shades = (colours[:, None] + np.linspace(-0.5, 0.3, 5)[:, None] * self._exemplar.contrast).reshape(-1, 3)
+        prices = prices_for(keys, plain_queries(shades), np.repeat(shares, 5), guide.slack, heat)
+        return prices.clip(-0.5 * variance, 0.3 * variance)  # no colour is priced into another's paint
+
+    def _refine(self, coarse: Patchwork, level: Level) -> Patchwork:
         """Finer discs aim for what the coarse ones show, plus the detail of the guide that those were too large for."""
-        points, discs = work.points, work.discs
-        parents = tie(coarse.discs, points.position, points.normal, work.colour)
-        shown, known = show(
-            coarse.discs, parents, self._exemplar.strokes, points.footprint, coarse.shaded, self._softness
-        )
-        gain = np.where(parents.weight[:, :1] > 0, np.float32(T("GAIN", 0.7)), np.float32(1))
-        target = self._modelled(work, shown[:, :3] + gain * (work.shaded - known))
-        discs.tangent[:], discs.pose[:] = inherit(coarse.discs, parents.take(work.centres), discs.normal)
-        ties, members, mean, fullness, _ = _tie_up(work)
-        self._match(work, ties, members, target, 0.4)
-        return self._level(work, mean, fullness, target)
+        points, discs, strokes = level.points, level.discs, self._exemplar.strokes
+        parents = tie(coarse.discs, points.position, points.normal, level.colour)
+        shown, given = show(coarse.discs, parents, strokes, points.footprint, coarse.given, self._softness)
+        gain = np.where(parents.weight[:, :1] > 0, np.float32(0.7), np.float32(1))
+        colour = shown[:, :3] + gain * (level.shaded - given)
+        colour += 0.45 * level.carved * (level.shaded - colour)
+        discs.tangent[:], discs.pose[:] = inherit(coarse.discs, parents.take(level.centres), discs.normal)
+        return self._match(level, Cover(level), level.modelled(colour, self._exemplar))
 
-    def _modelled(self, work: _Patchwork, colour: Array) -> Array:  # (N, 3) sRGB -> (N, 3) opponent
-        colour = to_opponent(colour)
-        return colour + np.abs(work.relief) * (
-            np.where(work.relief > 0, self._exemplar.paper, self._exemplar.ink) - colour
-        )
-
-    def _level(self, work: _Patchwork, mean: csr_array, fullness: Array, target: Array) -> Level:
-        """A disc that is cut short lies on or by a marking. If it strays from the guide, finer ones are drawn back."""
-        shaded = mean @ work.shaded
-        hold = (
-            self._detail.at(work.discs.position)[0]
-            * np.clip(T("HOLDF", 1.5) - fullness, 0.3, 1)
-            * min(self._guide.hold, 1)
-        )[:, None]
-        return Level(
-            work.discs, f32(mean @ work.colour), f32(shaded + hold * (mean @ target @ FROM_OPPONENT.T - shaded))
-        )
-
-    def _match(self, work: _Patchwork, ties: Ties, members: Members, target: Array, free: float) -> None:
-        keys = keys_of(self._exemplar, work.side, 0.9 * _SPACING / work.side, free)
-        proposals = attend(keys, queries_of(members, target, keys.radius), np.zeros(1, np.float32), 0.0, self._rng)
-        extent = self._exemplar.strokes.width, self._exemplar.strokes.height
-        settle(work.discs, ties.take(work.centres), members, target, keys.blurred, extent, proposals, self._rng)
-
-
-def _tie_up(work: _Patchwork) -> tuple[Ties, Members, csr_array, Array, Array]:  # ..., (D,), (D,)
-    """Also how full each disc is against a whole one, and its share of what is seen."""
-    ties = tie(work.discs, work.points.position, work.points.normal, work.colour)
-    members = members_of(ties, len(work.centres))
-    gather = csr_array((members.weight, members.point, members.starts), (len(work.centres), len(work.seen)))
-    mass = gather.sum(axis=1) + 1e-9
-    mean = csr_array(
-        (members.weight / np.repeat(mass, np.diff(members.starts)), members.point, members.starts), gather.shape
-    )
-    return ties, members, mean, f32(mass / _SPACING**2), gather @ work.seen
+    def _match(self, level: Level, cover: Cover, target: Array) -> Patchwork:
+        keys, discs, strokes = self._keys(level), level.discs, self._exemplar.strokes
+        proposals = attend(keys, queries_of(cover.members, target, keys.radius), 0.0, 0.0, self._rng)
+        neighbours, extent = cover.ties.take(level.centres), (strokes.width, strokes.height)
+        settle(discs, neighbours, cover.members, target, keys.blurred, extent, proposals, self._rng)
+        # A disc that is cut short lies on or by a marking. If it strays from the guide, finer ones are drawn back.
+        cut_short = np.clip(1.5 - cover.mass / SPACING**2, 0.3, 1)
+        hold = self._markings.at(discs.position)[:, None] * cut_short * min(self._guide.hold, 1)
+        given = (1 - hold) * cover.mean(level.shaded) + hold * cover.mean(target) @ FROM_OPPONENT.T
+        return Patchwork(discs, cover.mean(level.colour), f32(given))

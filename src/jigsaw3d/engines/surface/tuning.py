@@ -1,5 +1,0 @@
-import os
-
-
-def T(name, default):
-    return float(os.environ.get("T_" + name, default))
