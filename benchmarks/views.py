@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-sys.path[0] = str(Path(__file__).resolve().parents[1] / "tests")
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.remove(str(Path(__file__).resolve().parent))  # or this file would be taken for tests/views
 
 from views import view_scenes as scenes
 

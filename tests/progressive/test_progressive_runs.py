@@ -82,12 +82,12 @@ def test_the_command_paints_sixteen_views_in_order_and_they_bake_again(inputs, t
 
 
 def test_an_interrupted_run_resumes_at_the_next_view_with_the_same_result(run, tmp_path):
-    recipe = {"recipe": "report", "style_guidance": 1}
+    recipe = {"recipe": "report", "style_guidance": 1, "steps": 1}
     whole, stages = run(**recipe, cache=str(tmp_path / "other"))
     assert {"learning the style", "learning a view"} <= stages
 
     def interrupt(stage, done):
-        if stage == "painting views" and done > 0.55:
+        if stage == "painting views" and done >= 0.5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

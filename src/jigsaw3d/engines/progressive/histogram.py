@@ -4,16 +4,21 @@ import numpy as np
 
 from ...arrays import Array
 
+_RANKS = np.linspace(0.02, 0.98, 97)
+"""The extremes are left out: they are stray pixels at outlines as often as not."""
 
-def matched(image: Array, mask: Array, anchor: Array) -> Array:  # (S, S, 3) bytes, (S, S) bool, (N, 3) bytes
-    """Each channel remapped so that, under the mask, it is distributed as in `anchor`."""
-    if not (mask.any() and len(anchor)):
+
+def matched(image: Array, mask: Array, target: Array) -> Array:  # (S, S, 3) bytes, (S, S) bool, (N, 3) bytes
+    """Each channel remapped so that, under the mask, it is distributed as in `target`.
+
+    Levels that do not occur under the mask move with the nearest that do.
+    """
+    if not (mask.any() and len(target)):
         return image
-    result = np.empty_like(image)
+    result, levels = np.empty_like(image), np.arange(256)
     for c in range(3):
-        counts = np.bincount(image[mask, c], minlength=256)
-        ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
-        result[..., c] = np.sort(anchor[:, c])[(ranks * len(anchor)).astype(int).clip(max=len(anchor) - 1)][
-            image[..., c]
-        ]
+        have, want = (np.quantile(values, _RANKS, method="nearest") for values in (image[mask, c], target[:, c]))
+        knots, which, counts = np.unique(have, return_inverse=True, return_counts=True)
+        shift = np.interp(levels, knots, np.bincount(which, want) / counts - knots)
+        result[..., c] = np.rint(levels + shift).clip(0, 255)[image[..., c]]
     return result

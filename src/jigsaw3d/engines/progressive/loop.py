@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 from ...arrays import Array, f32
+from ...colour import to_bytes
 from ...errors import Jigsaw3DError
 from ...geometry.surface import Surface
 from ...options import Options
@@ -20,6 +21,8 @@ from ..diffusion.autoencoder import PIXELS_PER_LATENT, Autoencoder
 from .histogram import matched
 from .repaint import Pins, Plan, Predictor, repaint
 from .warping import Canvas, Prior
+
+_ENOUGH_SHARED = 0.02
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,12 @@ def paint_in_turn(
     for k, seen in enumerate(renders):
         if k == len(views):
             rng = np.random.default_rng([options.seed, k])  # its own stream, so that resuming changes nothing
-            colour = painter.paint(seen, canvas.prior(seen.camera, len(seen.mask)), rng, partial(advance, k))
+            prior = canvas.prior(seen.camera, len(seen.mask))
+            colour = painter.paint(seen, prior, rng, partial(advance, k))
             image = _cut_out(PaintedView.of(seen.camera, colour).image, seen, painter, options)
             if k and options.histogram:
                 anchor = views[0].image[_inside(views[0].image, renders[0]), :3]
-                image[..., :3] = matched(image[..., :3], _inside(image, seen), anchor)
+                image[..., :3] = _like_the_anchor(image[..., :3], _inside(image, seen), prior, anchor)
             views.append(PaintedView(seen.camera, image))
             keep(k, views[k])
         canvas.add(views[k], seen.mask)
@@ -97,6 +101,17 @@ def _cut_out(image: Array, seen: Render, painter: Painter, options: Options) -> 
         if found[seen.mask].sum() > 0.5 * seen.mask.sum():  # or it has missed the asset
             image[..., 3] = 255 * found
     return moved_back(image, flow)
+
+
+def _like_the_anchor(image: Array, inside: Array, prior: Prior, anchor: Array) -> Array:  # (S, S, 3), anchor (N, 3)
+    """Histograms are compared on surface that earlier views have handed on from the anchor, if there is enough.
+
+    Comparing whole views would force a truck's underside into the colours of its cab.
+    """
+    shared = inside & prior.known
+    if shared.sum() > _ENOUGH_SHARED * inside.sum():
+        return matched(image, shared, to_bytes(prior.colour[shared]))
+    return matched(image, inside, anchor)
 
 
 def _inside(image: Array, seen: Render) -> Array:  # (S, S) bool
