@@ -107,7 +107,7 @@ def _evaluate(args: argparse.Namespace) -> int:
     for error in errors:
         complain(error)
     if args.json:
-        print(json.dumps(report))
+        print(json.dumps(report, default=str))
     else:
         for engine, mean in report["means"].items():
             clip = "" if mean["clip"] is None else f", CLIP {mean['clip']:.3f}"

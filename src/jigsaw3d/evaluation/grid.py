@@ -73,7 +73,7 @@ def evaluate(
         pictures.append(Pictures(thumbnail(targets[style].image), strip))
     report = {"format": "jigsaw3d-scores", "version": VERSION, "scoring": asdict(scoring), "options": dict(options)}
     report |= {"means": _means(rows), "results": rows}
-    files = {JSON: json.dumps(report, indent=1), PAGE: page_of(report, pictures)}
+    files = {JSON: json.dumps(report, indent=1, default=str), PAGE: page_of(report, pictures)}
     write_files({folder / name: text.encode(errors="replace") for name, text in files.items()}, [*meshes, *styles])
     return report
 

@@ -13,7 +13,7 @@ from ..engines.diffusion.prompts import Prompt
 from ..engines.diffusion.samplers import sample
 from ..engines.diffusion.schedule import karras, shifted
 from ..engines.diffusion.sdxl import Base
-from ..engines.diffusion.sources import HALF_PRECISION_VAE, SDXL, Files, download
+from ..engines.diffusion.sources import HALF_PRECISION_VAE, SDXL, download
 from ..engines.jigsaw import checkpoint
 from ..engines.jigsaw.attention import VIEWS
 from ..engines.jigsaw.prediction import as_noise, noise_levels_of, prediction_of
@@ -24,6 +24,7 @@ from ..progress import Progress
 from .network import Conditions, Network, fresh_adapter
 from .objective import Batch, Objective
 from .settings import Recipe
+from .small import start_from_means
 
 _MOST_SNR = 5.0  # min-SNR weighting (Hang et al. 2023), as in MV-Adapter
 
@@ -35,10 +36,12 @@ class Denoising(Objective):
         super().__init__()
         start = checkpoint.Checkpoint.locate(recipe.model) if recipe.model else None
         if start:
-            self._base, settings = start.base(recipe.base_model), replace(start.settings, size=size)
+            base, vae = start.base_names(recipe.base_model)
         else:
-            self._base = Base.locate(recipe.base_model or SDXL, None if recipe.base_model else HALF_PRECISION_VAE)
-            settings = paper_settings(size, self._base)
+            base, vae = (recipe.base_model, None) if recipe.base_model else (SDXL, HALF_PRECISION_VAE)
+        self._base = Base.locate(base, vae)
+        settings = start.settings if start else paper_settings(size, self._base)
+        settings = replace(settings, size=size, base_model=_lasting(base), vae=vae and _lasting(vae))
         self._levels = shifted(noise_levels_of(self._base, settings), settings.shift, settings.shift_scale)
         self._small = sum(weight.numel() for weight in self._base.empty_unet().parameters()) < SMALL_MODEL
         if hardware.device.type == "cpu" and not self._small:
@@ -51,6 +54,8 @@ class Denoising(Objective):
         adapter = fresh_adapter(unet)
         if start:
             start.load_into(adapter, torch.float32)
+        elif self._trains_base and self._small:
+            start_from_means(adapter.geometry_encoder)
         if recipe.gradient_checkpointing:
             unet.enable_gradient_checkpointing()
         self.network = Network(unet.requires_grad_(self._trains_base), adapter, settings)
@@ -83,10 +88,7 @@ class Denoising(Objective):
 
     def export(self, folder: Path) -> None:
         """A small model is written whole, in float16. A large one names its base, unless that has learned too."""
-        base = self._base
-        settings = replace(self.network.settings, base_model=_name(base.files), vae=None)
-        if base.other_vae:
-            settings = replace(settings, vae=_name(base.other_vae))
+        base, settings = self._base, self.network.settings
         if self._small or self._trains_base:
             settings = replace(settings, base_model="./base")
             for file in base.files.sizes:
@@ -118,6 +120,7 @@ def paper_settings(size: int, base: Base) -> Settings:
     )
 
 
-def _name(files: Files) -> str:
-    """One that holds in any working directory."""
-    return str(files.folder.resolve()) if Path(files.name).expanduser().is_dir() else files.name
+def _lasting(name: str) -> str:
+    """A model's name that holds in any working directory."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name

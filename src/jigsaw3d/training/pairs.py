@@ -16,7 +16,7 @@ from ..compiled import in_parallel
 from ..errors import Jigsaw3DError
 from ..geometry.cameras import SIX_VIEWS, Camera
 from ..geometry.surface import Surface
-from ..images import decode_picture, encode_png
+from ..images import decode_texture, encode_png
 from ..views.rendering import BACKGROUND, Render, render
 from .settings import DatasetSettings
 from .shards import Record
@@ -38,7 +38,8 @@ class Pair(NamedTuple):
         """With the reference of that number. `name` is for errors."""
 
         def views(kind: str) -> Array:
-            strip = np.asarray(decode_picture(files[f"{kind}.png"], name))
+            strip = decode_texture(files[f"{kind}.png"], name)
+            assert strip is not None  # only KTX2 gives none
             return strip.reshape(-1, strip.shape[1], strip.shape[1], 4)
 
         positions, normals = (f32(views(kind)[..., :3]) / 255 - 0.5 for kind in ("position", "normal"))

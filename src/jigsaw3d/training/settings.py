@@ -70,5 +70,7 @@ class Recipe(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.part == "autoencoder" and (self.model or self.base_model):
+            raise Jigsaw3DError("--part autoencoder starts a new model; leave out --model and --base-model")
         if self.min_mask_ratio > self.mask_ratio:
             raise Jigsaw3DError(f"min-mask-ratio must be at most mask-ratio, which is {self.mask_ratio}")

@@ -9,10 +9,12 @@ from diffusers import AutoencoderKL, UNet2DConditionModel
 from safetensors.torch import save_file
 from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection
 
-from ..engines.diffusion.autoencoder import LATENT_CHANNELS
+from ..engines.diffusion.autoencoder import LATENT_CHANNELS, PIXELS_PER_LATENT
+from ..engines.jigsaw.inputs import BACKGROUND
 
 _TEXT_WIDTH, _TEXT_LENGTH = 8, 16
 _SIZE_WIDTH = 2
+_GEOMETRY_GAIN = 3.0
 _WORDS = ("<|startoftext|>", "<|endoftext|>")
 
 
@@ -60,6 +62,17 @@ def new_unet() -> Any:
         if name.endswith(("conv2.weight", "proj_out.weight")):  # each block starts near the identity
             weight.data *= 0.1
     return unet
+
+
+def start_from_means(geometry_encoder: Any) -> None:
+    """Let the first channels hold each latent's mean position and normal, which take long to learn from pixels."""
+    layer = geometry_encoder.adapter.conv_in
+    halves = torch.eye(2).repeat_interleave(PIXELS_PER_LATENT, dim=1) / PIXELS_PER_LATENT  # of a token's side
+    means = _GEOMETRY_GAIN * torch.kron(torch.eye(6), torch.kron(halves, halves))[: len(layer.weight)]
+    with torch.no_grad():
+        layer.weight[: len(means)] = 0
+        layer.weight[: len(means), :, 1, 1] = means
+        layer.bias[: len(means)] = -_GEOMETRY_GAIN * BACKGROUND
 
 
 def save_base(folder: Path, vae: Any, unet: Any) -> None:

@@ -12,7 +12,7 @@ from .objective import Batch, Objective
 
 
 def losses(objective: Objective, examples: Examples, count: int, device: torch.device) -> dict[str, Tensor]:
-    """Of each example, as it is and with the next one's reference or geometry. A model that uses them then does worse."""
+    """Of each example: as it is, and with the next one's reference or geometry, which should raise it."""
     found: dict[str, list[Tensor]] = {"loss": [], "other reference": [], "other geometry": []}
     for batch, other in zip(_each(examples, 0, count, device), _each(examples, 1, count, device), strict=True):
         found["loss"].append(objective(batch))

@@ -10,7 +10,6 @@ from safetensors.torch import save_file
 
 from ...errors import Jigsaw3DError
 from ..diffusion import first_line
-from ..diffusion.sdxl import Base
 from ..diffusion.sources import PICKLES, Files, locate
 from .adapter import Adapter
 from .settings import PUBLISHED, Settings
@@ -44,12 +43,10 @@ class Checkpoint:
             return cls(files, PUBLISHED)
         return cls(files, Settings.parse(files.read_json(SETTINGS), str(files.folder / SETTINGS)))
 
-    def base(self, other: str | None = None) -> Base:
-        """The base model that the settings name, unless an `other` is given."""
-        if other:
-            return Base.locate(other)
+    def base_names(self, other: str | None = None) -> tuple[str, str | None]:
+        """The base model and the VAE that the settings name, unless an `other` base is given."""
         vae = self.settings.vae
-        return Base.locate(self.resolve(self.settings.base_model), vae and self.resolve(vae))
+        return (other, None) if other else (self.resolve(self.settings.base_model), vae and self.resolve(vae))
 
     def resolve(self, model: str) -> str:
         """A model that the settings name, as `locate` takes it."""

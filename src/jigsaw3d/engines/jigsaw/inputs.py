@@ -22,8 +22,8 @@ def control_images(
     normals: Array,  # (6, S, S, 3)
     mask: Array,  # (6, S, S)
 ) -> Array:  # (6, 6, S, S) from 0 to 1
-    channels = np.concatenate([z_up(positions) + 0.5, z_up(unit(normals)) / 2 + 0.5], axis=-1)
-    return f32(np.where(mask[..., None], channels.clip(0, 1), BACKGROUND).transpose(0, 3, 1, 2))
+    planes = np.concatenate([np.moveaxis(z_up(vectors), -1, 1) for vectors in (positions, unit(normals) / 2)], axis=1)
+    return f32((f32(planes) * mask[:, None] + BACKGROUND).clip(0, 1))
 
 
 def patch_size(options: Options, size: int) -> int:

@@ -7,6 +7,7 @@ import torch
 from ...options import Options
 from ...progress import Progress
 from ..diffusion.hardware import choose_device, choose_hardware
+from ..diffusion.sdxl import Base
 from ..diffusion.sources import MV_ADAPTER, download
 from .adapter import Adapter
 from .checkpoint import Checkpoint
@@ -25,7 +26,7 @@ def load_painter(options: Options, progress: Progress) -> ViewPainter:
     checkpoint = Checkpoint.locate(options.model or MV_ADAPTER)
     settings = checkpoint.settings
     patch_size(options, settings.size)
-    base = checkpoint.base(options.base_model)
+    base = Base.locate(*checkpoint.base_names(options.base_model))
     levels, unet = noise_levels_of(base, settings), base.empty_unet()
     with torch.device("meta"):
         adapter = Adapter(unet)
