@@ -131,7 +131,7 @@ def test_painting_again_leaves_no_dead_data(paint):
     twice = paint(once.sources[0])
     assert "extensionsUsed" not in once.json
     for kind in ("textures", "images", "samplers", "accessors", "bufferViews"):
-        assert {holder[key] for holder, key, _ in links_to(twice.json, kind)} == set(range(len(once.all(kind))))
+        assert {holder[key] for holder, key in links_to(twice.json, kind)} == set(range(len(once.all(kind))))
 
 
 def test_an_unknown_extension_keeps_what_it_points_at(paint):

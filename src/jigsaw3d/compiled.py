@@ -46,6 +46,15 @@ def in_chunks(work: Callable[[slice], R], count: int, chunk: int = 1 << 15) -> l
 
 
 @contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do `work`, which only fills caches, on another thread during the block."""
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(work)
+        yield
+        done.result()
+
+
+@contextmanager
 def running(stopwatch: Stopwatch) -> Iterator[None]:
     """Show compilation as a stage of its own, and keep BLAS to one thread, as its sums vary with the count."""
     with event.install_listener("numba:compile", _CompileStage(stopwatch)), threadpool_limits(1, "blas"):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .bake.paint import side_by_side
-from .compiled import running
-from .engines.choice import run_engine
+from .compiled import meanwhile, running
+from .engines.choice import run_engine, study
 from .engines.surface import recolouring_for
 from .errors import Jigsaw3DError
 from .files import PathLike
@@ -45,13 +45,11 @@ def stylize(
 def paint_asset(bench: Workbench, look: Look, stopwatch: Stopwatch) -> Result:
     """Call this inside `running(stopwatch)`."""
     references = {key: picture.reference for key, picture in look.pictures.items()}
-    surface, parts, options = (
-        bench.unlocked(look),
-        bench.parts(look),
-        bench.fitted_options(look.options, look.stroke_size_world),
-    )
+    surface, parts = bench.unlocked(look), bench.parts(look)
+    options = bench.fitted_options(look.options, look.stroke_size_world)
     stopwatch("unwrap", 0.0)
-    bench.pages(surface, options, stopwatch)
+    with meanwhile(lambda: [study(references[key], options) for key in parts]):
+        bench.pages(surface, options, stopwatch)
     paintings = {
         key: run_engine(part, references[key], options, stopwatch, look.recolourings.get(key))
         for key, part in parts.items()

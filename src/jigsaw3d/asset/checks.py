@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import Jigsaw3DError
 from ..limits import MAX_FACES, check_faces, check_objects
 from .document import CLAMP, COMPONENTS, MIRROR, REPEAT, WIDTHS, Document, Json
-from .links import KINDS, POINTERS, PRIMITIVE, links_to, texture_slots, walk
+from .links import KINDS, POINTERS, PRIMITIVE, links_to, path_to, texture_slots, walk
 
 Rule = Callable[[Any], bool]
 
@@ -105,23 +105,23 @@ _ATTRIBUTE_TYPES = {
 
 def check_structure(json: Any) -> None:
     """What can be told from the JSON alone, before any data is read."""
-    versions = [str(holder[key]) for holder, key, _ in walk(json, "asset/version")]
+    versions = [str(holder[key]) for holder, key in walk(json, "asset/version")]
     if not versions or not versions[0].startswith("2"):
         raise Jigsaw3DError("is not glTF 2.0" + "".join(f" (it says {v[:20]}); export it again" for v in versions))
     check_objects(len(nodes) if isinstance(nodes := json.get("nodes"), list) else 0)
-    _apply(_RULES, json)
-    for k, material in enumerate(json.get("materials", [])):
-        for key, slot in texture_slots(material):
-            _apply(_SLOT_RULES, slot, f"/materials/{k}/{key}")
+    _apply(_RULES, json, json)
+    for material in json.get("materials", []):
+        for _, slot in texture_slots(material):
+            _apply(_SLOT_RULES, slot, json)
     for kind in KINDS:
         count = len(json.get(kind, []))
-        for holder, key, at in links_to(json, kind):
+        for holder, key in links_to(json, kind):
             index = holder[key] if isinstance(holder, list) else holder.get(key)
-            if not _whole(0, count - 1)(index):
-                raise Jigsaw3DError(f"{at} is {index!r:.40}, but the file has {count} {kind}")
+            if type(index) is not int or not 0 <= index < count:
+                raise Jigsaw3DError(f"{path_to((holder, key), json)} is {index!r:.40}, but the file has {count} {kind}")
     _check_tree(json.get("nodes", []))
-    check_faces(sum(_face_count(json, holder[key]) for holder, key, _ in walk(json, PRIMITIVE)))
-    instancing = [holder[key] for holder, key, _ in walk(json, _INSTANCES)]
+    check_faces(sum(_face_count(json, holder[key]) for holder, key in walk(json, PRIMITIVE)))
+    instancing = [holder[key] for holder, key in walk(json, _INSTANCES)]
     check_objects(sum(json["accessors"][next(iter(group.values()))]["count"] for group in instancing if group))
 
 
@@ -140,15 +140,16 @@ def check_data(document: Document) -> None:
     for m, mesh in enumerate(document.all("meshes")):
         for primitive in mesh["primitives"]:
             _check_attributes(accessors, [primitive["attributes"], *primitive.get("targets", [])], f"mesh {m}")
-    for holder, key, at in walk(document.json, _INSTANCES):
-        _check_attributes(accessors, [holder[key]], at)
+    for holder, key in walk(document.json, _INSTANCES):
+        _check_attributes(accessors, [holder[key]], "an instanced node")
 
 
-def _apply(rules: list[tuple[list[str], Rule]], value: Any, root: str = "") -> None:
+def _apply(rules: list[tuple[list[str], Rule]], value: Any, json: Json) -> None:
     for patterns, rule in rules:
         for pattern in patterns:
-            for holder, key, at in walk(value, pattern, root):
+            for holder, key in walk(value, pattern):
                 if not rule(holder[key]):
+                    at = path_to((holder, key), json)
                     raise Jigsaw3DError(f"{at} is incomplete or not valid glTF: {holder[key]!r:.60}")
 
 

@@ -54,21 +54,35 @@ _UNDERSTOOD = (
     *("KHR_animation_pointer", "EXT_texture_", "EXT_mesh_gpu_instancing", "MSFT_texture_dds", "MSFT_lod"),
 )
 
-Place = tuple[Any, Any, str]
-"""A container, a key in it, and the path to there."""
+Place = tuple[Any, Any]
+"""A container, and a key in it."""
 
 
-def walk(value: Any, pattern: str, at: str = "") -> Iterator[Place]:
+def walk(root: Any, pattern: str) -> list[Place]:
     """The places that exist on a path, in which `#` is any item of a list and `*` any member of an object."""
-    step, _, rest = pattern.partition("/")
-    if not isinstance(value, list if step == "#" else dict):
-        raise Jigsaw3DError(f"{at or 'the document'} should be {'a list' if step == '#' else 'an object'}")
-    keys: Any = range(len(value)) if step == "#" else list(value) if step == "*" else [step] * (step in value)
-    for key in keys:
-        if rest:
-            yield from walk(value[key], rest, f"{at}/{key}")
+    places: list[Place] = [([root], 0)]
+    for step in pattern.split("/"):
+        values, kind = [holder[key] for holder, key in places], list if step == "#" else dict
+        if set(map(type, values)) - {kind}:
+            wrong = next(place for place, value in zip(places, values, strict=True) if type(value) is not kind)
+            wanted = "a list" if step == "#" else "an object"
+            raise Jigsaw3DError(f"{path_to(wrong, root) or 'the document'} should be {wanted}")
+        if step in "#*":
+            places = [(value, key) for value in values for key in (value if step == "*" else range(len(value)))]
         else:
-            yield value, key, f"{at}/{key}"
+            places = [(value, step) for value in values if step in value]
+    return places
+
+
+def path_to(place: Place, root: Any) -> str:
+    """Such as `/meshes/0/primitives`. It searches, so it is for error messages."""
+    pending = [(root, "")]
+    for value, path in pending:
+        if value is place[0]:
+            return f"{path}/{place[1]}"
+        items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        pending += [(item, f"{path}/{key}") for key, item in items if isinstance(item, dict | list)]
+    return ""
 
 
 def texture_slots(material: Json) -> Iterator[tuple[str, Json]]:
@@ -83,9 +97,8 @@ def texture_slots(material: Json) -> Iterator[tuple[str, Json]]:
 
 def links_to(json: Json, kind: str) -> Iterator[Place]:
     if kind == "textures":
-        for k, material in enumerate(json.get("materials", [])):
-            for key, slot in texture_slots(material):
-                yield slot, "index", f"/materials/{k}/{key}"
+        for material in json.get("materials", []):
+            yield from ((slot, "index") for _, slot in texture_slots(material))
     for pattern in _LINKS.get(kind, []):
         yield from walk(json, pattern)
 
@@ -107,7 +120,7 @@ def dropping_orphans(document: Document) -> Iterator[None]:
         last = (old for old in range(count, len(json[kind])) if old not in orphans)
         kept = [next(last) if old in orphans else old for old in range(count)]
         renumbered = {old: new for new, old in enumerate(kept)}
-        for holder, key, _ in links_to(json, kind):
+        for holder, key in links_to(json, kind):
             holder[key] = renumbered[holder[key]]
         json[kind] = [json[kind][old] for old in kept]
         if kind == "bufferViews":
@@ -121,4 +134,4 @@ def dropping_orphans(document: Document) -> Iterator[None]:
 
 
 def _in_use(json: Json, kind: str) -> set[int]:
-    return {holder[key] for holder, key, _ in links_to(json, kind)}
+    return {holder[key] for holder, key in links_to(json, kind)}

@@ -26,7 +26,7 @@ class Textures:
         self._document = document
         self._images: dict[int, Array | None] = {}
         self._most_pixels = _PIXEL_BUDGET / max(len(document.all("images")), 1)
-        pointers = (holder[key] for holder, key, _ in walk(document.json, POINTERS))
+        pointers = (holder[key] for holder, key in walk(document.json, POINTERS))
         self._moving = {found.groups() for found in map(_ANIMATED_TRANSFORM.match, pointers) if found}
 
     def can_bake(self, material: int | None, name: SlotName) -> bool:

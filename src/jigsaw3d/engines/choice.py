@@ -15,13 +15,23 @@ from ..style.reference import Reference
 from ..views.rendering import PaintedView, render
 from . import progressive
 from .surface import paint_surface
+from .surface.exemplar import Exemplar
 from .surface.recolouring import Recolouring
+from .surface.synthesis import SIDES, keys_at
 
 
 class Painting(NamedTuple):
     paint: Paint
     views: list[PaintedView]
     """What it was made from, if the engine paints views."""
+
+
+def study(reference: Reference, options: Options) -> None:
+    """Work out ahead of time what the engine will need to know about the picture."""
+    if options.engine == "surface" and not options.material:
+        exemplar = Exemplar.of(reference)
+        for side in SIDES[: 1 if exemplar.square else 3]:
+            keys_at(exemplar, side)
 
 
 def run_engine(

@@ -40,7 +40,7 @@ def _spread(grid: Grid, which: Array, position: Array, normal: Array, radius: fl
 
 def flow(surface: Surface, positions: Array, normals: Array, radius: float) -> Array:  # (D, 3) twice -> (D, 3)
     """Unit tangents along nearby creases and the direction of least curvature; level where the shape has neither."""
-    at, along, facing, amount = bends_of(surface, True, _BENDS, finest=1e-4)
+    at, along, facing, amount = bends_of(surface, True, int(np.clip(4e6 / len(positions), 50, _BENDS)), finest=1e-4)
     level = in_plane(np.cross(f32([0, 1, 0]), normals), normals)
     across = np.cross(normals, level)
 

@@ -37,7 +37,8 @@ def dashes_of(surface: Surface) -> Dashes:
     edges = edges_of(surface)
     sharp = np.flatnonzero((edges.bend_degrees < -_VALLEY_DEGREES) | (edges.bend_degrees > _RIDGE_DEGREES))
     chain = components(edges.ends[sharp], len(welded(surface).positions))[edges.ends[sharp, 0]]
-    creases = sharp[np.bincount(chain, edges.lengths[sharp])[chain] > _SHORTEST_LINE]
+    on_a_lump = (edges.bend_degrees[sharp] > 0) & (edges.lengths[sharp] < _SHORTEST_LINE)
+    creases = sharp[np.bincount(chain, edges.lengths[sharp])[chain] > _SHORTEST_LINE * (1 + 2 * on_a_lump)]
     gentle = np.abs(edges.bend_degrees) < 2 * _RIDGE_DEGREES
     gentle[creases] = False
     both = zip(_creases(surface, creases), _valleys(surface, gentle), strict=True)

@@ -12,10 +12,7 @@ from PIL import Image, ImageChops
 from ..errors import Jigsaw3DError
 from ..files import PathLike, read_file
 from ..images import decode_picture
-from .backdrop import subject_of
-from .reference import Reference
-
-_MOST_PIXELS = 2560**2
+from .reference import MOST_PIXELS, Reference
 
 Crop = tuple[int, int, int, int]
 """Left, top, width and height, in pixels of the upright picture."""
@@ -61,7 +58,7 @@ class Picture:
 def _decoded(picture: Picture) -> Reference:
     name, data = picture.image
     if picture.crop is None and picture.mask is None:
-        return _reference(decode_picture(data, name, _MOST_PIXELS), name, find_subject=True)
+        return Reference.from_image(decode_picture(data, name, MOST_PIXELS), name, find_subject=True)
     image = decode_picture(data, name)  # at full size: reducing it first would mix in pixels from outside
     if picture.mask:
         image.putalpha(ImageChops.darker(image.getchannel("A"), _stencil(picture.mask, image.size)))
@@ -76,17 +73,8 @@ def _decoded(picture: Picture) -> Reference:
     if box is None:
         raise Jigsaw3DError(f"{name}: no pixel of it is left inside the crop and the mask")
     image = image.crop(box)
-    image = image.reduce(int(np.ceil((image.width * image.height / _MOST_PIXELS) ** 0.5)))
-    return _reference(image, name, find_subject=False)
-
-
-def _reference(image: Image.Image, name: str, *, find_subject: bool) -> Reference:
-    rgba = np.array(image)
-    alpha = rgba[..., 3]
-    if not alpha.any():
-        raise Jigsaw3DError(f"{name}: the picture is fully transparent")
-    counts = alpha >= np.percentile(alpha[alpha > 0], 90) * 0.75
-    return Reference.of(rgba[..., :3], subject_of(rgba[..., :3]) if find_subject and counts.all() else counts)
+    image = image.reduce(int(np.ceil((image.width * image.height / MOST_PIXELS) ** 0.5)))
+    return Reference.from_image(image, name, find_subject=False)
 
 
 def _stencil(mask: File, size: tuple[int, int]) -> Image.Image:

@@ -13,7 +13,7 @@ from ..images import decode_picture
 from ..padding import nearest_filled
 from .backdrop import subject_of
 
-_MOST_PIXELS = 2560**2
+MOST_PIXELS = 2560**2
 _FEWEST_PIXELS = 768**2
 _MOST_ELONGATED = 16
 
@@ -25,12 +25,16 @@ class Reference:
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
-        rgba = np.array(decode_picture(read_file(path), str(path), _MOST_PIXELS))
+        return cls.from_image(decode_picture(read_file(path), str(path), MOST_PIXELS), str(path), find_subject=True)
+
+    @classmethod
+    def from_image(cls, image: Image.Image, name: str, *, find_subject: bool) -> "Reference":
+        rgba = np.array(image)
         alpha = rgba[..., 3]
         if not alpha.any():
-            raise Jigsaw3DError(f"{path}: the picture is fully transparent")
+            raise Jigsaw3DError(f"{name}: the picture is fully transparent")
         counts = alpha >= np.percentile(alpha[alpha > 0], 90) * 0.75
-        return cls.of(rgba[..., :3], subject_of(rgba[..., :3]) if counts.all() else counts)
+        return cls.of(rgba[..., :3], subject_of(rgba[..., :3]) if find_subject and counts.all() else counts)
 
     @classmethod
     def of(cls, pixels: Array, counts: Array) -> "Reference":  # (H, W, 3) bytes, (H, W) bool

@@ -66,7 +66,7 @@ def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options,
         shown, known = show(discs, ties, exemplar.strokes, points.footprint, disc_guides, softness)
         add_markings(colour, known, ties.weight, guide.markings, shown)
         if lines:
-            draw(lines, ink, opacity, points.position, points.footprint, shown)
+            draw(lines, ink, opacity, 0.3 + 0.7 * exemplar.linework**2, points.position, points.footprint, shown)
         return Painted(shown[:, :3], shown[:, 3])
 
     return paint

@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array, dot, f32
-from ...clusters import nearest_centre, refine_centres, squared_distances
+from ...clusters import nearest_centre, refine_centres
 from ...compiled import in_chunks, kernel
-from .exemplar import Exemplar
+from .exemplar import Exemplar, resized
+from .one_offs import one_offs
 
 _SIDE = 5
 """Queries and keys are grids of this many cells across."""
 _KINDS = 160
+_WHOLE_THINGS = 64
+"""Up to this level a patch is large enough to hold an eye."""
 _PRICING_QUERIES = 1500
 
 
@@ -41,8 +44,10 @@ class Keys(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> Keys:
-    """Patches turned so that their strokes run along a disc's tangent. Fine ones, which mend seams, also turn any way."""
+    """Patches turned so that their strokes run along a disc's tangent. Finer ones mend seams, so some turn any way."""
     rng, count, blurred = np.random.default_rng(side), min(60 * side, 10_000), exemplar.blurred(side)
+    if side <= _WHOLE_THINGS and not exemplar.square:
+        blurred[..., 3] = np.maximum(blurred[..., 3], resized(one_offs(exemplar), blurred.shape) > 0.5)
     extent = np.array([exemplar.strokes.width, exemplar.strokes.height])
     inset = np.minimum(0.6 * radius, 0.3 * extent)
     places = inset + (extent - 2 * inset) * (np.arange(count)[:, None] * [0.7548777, 0.5698403] % 1)
@@ -58,8 +63,6 @@ def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> 
     patches = blurred.reshape(-1, 4).take(y * columns + x, axis=0)
     outside = patches[..., 3].mean(axis=1)
     usable = outside <= max(0.15, np.quantile(outside, 0.15))
-    if coarsest:
-        usable &= ~_one_offs(places, patches[..., :3].reshape(count, -1), usable)
     colours = patches[usable, :, :3]
     flat = colours.reshape(len(colours), -1)
     few = flat[:3000]
@@ -73,13 +76,6 @@ def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> 
     return Keys(
         pose, features, kinds, shares, np.stack([features[kind].mean(axis=0) for kind in kinds]), blurred, radius
     )
-
-
-def _one_offs(places: Array, patches: Array, usable: Array) -> Array:  # (P, 2), (P, C), (P,) -> (P,) bool
-    """Style repeats and content does not: a patch like none elsewhere in the picture is a face, a word or a thing."""
-    elsewhere = squared_distances(f32(places), f32(places[usable])) > 0.15**2
-    unlikeness = np.where(elsewhere, squared_distances(patches, patches[usable]), np.float32(1e12)).min(axis=1)
-    return unlikeness > max(np.quantile(unlikeness[usable], 0.95), 4 * np.median(unlikeness[usable]))
 
 
 def queries_of(members: Members, target: Array, radius: float) -> Array:  # (N, 3) opponent -> (D, 4 × cells)

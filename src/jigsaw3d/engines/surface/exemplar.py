@@ -66,7 +66,7 @@ class Exemplar:
         interest = _interest(np.abs(grain), broad[..., 0], counts_broadly)
         palette, region = cluster(broad[counts_broadly], interest[counts_broadly], _PALETTE, apart=4)
         shares = np.bincount(region, interest[counts_broadly])
-        colours, weights = fine[counts][::7], _resized(interest, counts.shape)[counts][::7]
+        colours, weights = fine[counts][::7], resized(interest, counts.shape)[counts][::7]
         tones = np.quantile(colours[:, 0], [0.02, 0.68, 0.97], weights=weights, method="inverted_cdf")
         among = colours[:, 0] <= tones[0], colours[:, 0] >= tones[1], colours[:, 0] >= tones[2]
         ink, pale, paper = (f32(np.average(colours[some], 0, weights[some])) for some in among)
@@ -112,13 +112,13 @@ class Exemplar:
         return np.angle(table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0]) / 2
 
 
-def _resized(values: Array, shape: Sequence[int]) -> Array:
+def resized(values: Array, shape: Sequence[int]) -> Array:
     return np.asarray(Image.fromarray(f32(values)).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
 
 
 def _interest(energy: Array, lightness: Array, counts: Array) -> Array:  # (H, W), (h, w), (h, w) -> (h, w)
     """Empty skies are large, but not what a picture is known by; and a very dark picture is known by its lights."""
-    busy = _resized(_resized(energy, [max(side // 4, 1) for side in counts.shape]), counts.shape) + 0.1
+    busy = resized(resized(energy, [max(side // 4, 1) for side in counts.shape]), counts.shape) + 0.1
     gloom = np.clip((27 - np.median(lightness[counts])) / 6, 0, 2.2)
     return np.clip(busy / busy.mean(), 0.05, 0.6) ** 0.45 * np.clip(lightness / 40, 0.1, 1) ** gloom
 

@@ -104,7 +104,7 @@ def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> 
     wishes = wishes + 4 * (exposure - shares @ exposure)[:, None] * exemplar.contrast
     # Finely modelled parts would like to be light, so that their lines show.
     carved = np.bincount(labels, seen * carving(surface, points.position), count) / (shares * seen.sum() + 1e-9)
-    wishes += carved[:, None] * (exemplar.pale - wishes)
+    wishes += np.clip(3 * carved - 1, 0, 1)[:, None] * (exemplar.pale - wishes)
     borders = contacts(points, labels, seen, count)
     colours = deal(exemplar, shares, wishes, borders, np.full((count, count), 40.0), 0.12, rng) @ FROM_OPPONENT.T
     body, change = colours[0::2], (colours[1::2] - colours[0::2]) * (shares[1::2, None] > 0)

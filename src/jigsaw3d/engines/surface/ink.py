@@ -31,8 +31,13 @@ def lines_of(surface: Surface, width: float) -> Lines:
 
 
 @kernel
-def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: Array, shown: Array) -> None:
-    """Lay the lines over `shown` (N, 4). Like a pen's, they swell in the strokes' grooves and thin on their ridges."""
+def draw(
+    lines: Lines, ink: Array, opacity: float, valleys: float, position: Array, footprint: Array, shown: Array
+) -> None:
+    """Lay the lines over `shown` (N, 4). Like a pen's, they swell in the strokes' grooves and thin on their ridges.
+
+    Lines in valleys are `valleys` times as opaque as those on creases.
+    """
     middle, halves, strength = lines.dashes
     found, count, cell = np.empty(len(middle), np.int32), 0, -1
     for i in range(len(position)):
@@ -46,6 +51,7 @@ def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: A
             if inner(d, d) < (DASH / 2 + 2 * lines.width) ** 2:
                 half, own = row(halves, found[k]), width * strength[found[k]]
                 d = along(d, -min(max(inner(d, half) / (inner(half, half) + 1e-20), -1.0), 1.0), half)
-                cover = max(cover, min((own - math.sqrt(inner(d, d))) / edge + 0.5, 1.0, 2 * own / edge))
+                share = min((own - math.sqrt(inner(d, d))) / edge + 0.5, 1.0, 2 * own / edge)
+                cover = max(cover, share * (1.0 if strength[found[k]] == 1 else valleys))
         for c in range(3):
             shown[i, c] += opacity * cover * (ink[c] - shown[i, c])

@@ -1,4 +1,4 @@
-"""One level of the synthesis: sample points at its scale, what the guide asks of them, and the discs that cover them."""
+"""One level of the synthesis: points at its scale, what the guide asks of them, and the discs that cover them."""
 
 from dataclasses import dataclass
 

@@ -19,7 +19,7 @@ from .guide import Guide
 from .level import SPACING, Cover, Level
 from .markings import Markings
 
-_SIDES = (32, 64, 128, 256)
+SIDES = (32, 64, 128, 256)
 _POINTS_PER_TEXEL, _MOST_POINTS = 0.1, 1_500_000
 
 
@@ -29,6 +29,10 @@ class Patchwork(NamedTuple):
     discs: Discs
     guide: Array  # (D, 3) the mean guide colour in each disc
     given: Array  # (D, 3) how much of the shaded guide each disc has already supplied
+
+
+def keys_at(exemplar: Exemplar, side: int) -> Keys:
+    return keys_of(exemplar, side, 0.9 * SPACING / side, coarsest=side == SIDES[0])
 
 
 class Synthesis:
@@ -47,9 +51,9 @@ class Synthesis:
     def run(self, texture_size: int, progress: Progress) -> Patchwork:
         """Down to the finest level that the textures can show. Square patterns keep their large, clean cuts."""
         budget = 0 if self._exemplar.square else min(_POINTS_PER_TEXEL * texture_size**2, _MOST_POINTS)
-        finer = [side for side in _SIDES[1:] if self._surface.painted_area * (side / self._size) ** 2 <= budget]
+        finer = [side for side in SIDES[1:] if self._surface.painted_area * (side / self._size) ** 2 <= budget]
         progress("paint", 0.0)
-        coarsest = self._level(_SIDES[0])  # this also fills the Surface's caches, before the threads ask for them
+        coarsest = self._level(SIDES[0])  # this also fills the Surface's caches, before the threads ask for them
         # Levels do not depend on each other until their poses are chosen.
         work = [*(lambda side=side: self._level(side) for side in finer[::-1]), lambda: self._lay_out(coarsest)]
         *levels, patchwork = in_parallel(lambda job: job(), work)
@@ -61,12 +65,9 @@ class Synthesis:
     def _level(self, side: int) -> Level:
         return Level.of(self._surface, self._exemplar, self._guide, self._size, side, self._seed)
 
-    def _keys(self, level: Level) -> Keys:
-        return keys_of(self._exemplar, level.side, 0.9 * SPACING / level.side, coarsest=level.side == _SIDES[0])
-
     def _lay_out(self, level: Level) -> Patchwork:
         """The coarsest level shares the picture out. Then its discs vote, and ask again for what they agree on."""
-        discs, exemplar, keys = level.discs, self._exemplar, self._keys(level)
+        discs, exemplar, keys = level.discs, self._exemplar, keys_at(self._exemplar, level.side)
         discs.tangent[:] = flow(self._surface, discs.position, discs.normal, discs.spacing)
         cover = Cover(level)
         # Where the asset has detail of its own, a disc cares more for its guide, and leaves accents to plainer places.
@@ -103,7 +104,7 @@ class Synthesis:
         return self._match(level, Cover(level), level.modelled(colour, self._exemplar))
 
     def _match(self, level: Level, cover: Cover, target: Array) -> Patchwork:
-        keys, discs, strokes = self._keys(level), level.discs, self._exemplar.strokes
+        keys, discs, strokes = keys_at(self._exemplar, level.side), level.discs, self._exemplar.strokes
         proposals = attend(keys, queries_of(cover.members, target, keys.radius), 0.0, 0.0, self._rng)
         neighbours, extent = cover.ties.take(level.centres), (strokes.width, strokes.height)
         settle(discs, neighbours, cover.members, target, keys.blurred, extent, proposals, self._rng)
