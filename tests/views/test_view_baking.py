@@ -125,7 +125,8 @@ def test_the_inside_of_a_cup_is_filled_from_the_inside(tmp_path):
     surface, views = open_surface(save(tmp_path / "cup.glb", cup())), []
     for seen in render(surface, SIX, 256):
         outside = (length(seen.position[..., ::2]) > 0.19) & (seen.normal[..., 1] < 0.5) | (seen.normal[..., 1] < -0.5)
-        views.append(PaintedView.of(seen.camera, np.where(outside[..., None], RED, BLUE)))
+        seen.colour[seen.mask] = np.where(outside[..., None], RED, BLUE)[seen.mask]
+        views.append(PaintedView.of(seen.camera, seen.colour))
     points = points_on(surface)
     wall = points.take((length(points.position[:, ::2]) < 0.18) & (np.abs(points.position[:, 1]) < 0.44))
     assert np.abs(painted(surface, views, wall).colour - BLUE).max() < 0.1

@@ -24,3 +24,8 @@ def canny(image: Array) -> Array:  # (H, W, 3) bytes -> (H, W) bool
     ridges[y, x] = (here > padded[y + 1 - dy, x + 1 - dx]) & (here >= padded[y + 1 + dy, x + 1 + dx] + eighth % 2)
     labels, count = ndimage.label(ridges, np.ones((3, 3)))
     return np.bincount(labels[ridges & (strength > _STRONG)], minlength=count + 1).astype(bool)[labels]
+
+
+def joined(edges: Array, more: Array) -> Array:  # (H, W) bool, each
+    """Both sets of edges, without doubling a line that they place a pixel or two apart."""
+    return edges | (more & ~ndimage.maximum_filter(edges, 5))

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,29 +34,33 @@ def folder_files(
     folder: Path, surface: Surface, up: str, renders: Sequence[Render], painted: Sequence[PaintedView] = ()
 ) -> dict[Path, bytes]:
     """With `painted`, those are the colour images."""
-    images: dict[Path, Array] = {}
-    entries: list[dict[str, Any]] = []
-    for k, seen in enumerate(renders):
-        maps = {
-            "color": painted[k].image if painted else to_bytes(seen.colour),
-            "position": to_bytes(seen.position + 0.5),
-            "normal": to_bytes(seen.normal / 2 + 0.5),
-            "depth": np.rint(seen.depth * 65535).astype(np.uint16),
-            "edge": seen.edges * np.uint8(255),
-            "canny": seen.canny * np.uint8(255),
-            "mask": seen.mask * np.uint8(255),
-        }
-        names = {kind: f"{kind}_{k:02}.png" for kind in maps}
-        images |= {folder / names[kind]: image for kind, image in maps.items()}
+    files: dict[Path, bytes] = {}
+    entries = []
+    encoded = in_parallel(lambda k: _images(renders[k], painted[k] if painted else None), range(len(renders)))
+    for k, (seen, images) in enumerate(zip(renders, encoded, strict=True)):
+        names = {kind: f"{kind}_{k:02}.png" for kind in images}
+        files |= {folder / names[kind]: image for kind, image in images.items()}
         camera = seen.camera
         pose = {"azimuth": camera.azimuth_degrees, "elevation": camera.elevation_degrees, "span": camera.span}
-        entries.append(pose | dict(zip(("right", "up", "back"), camera.axes.round(7).tolist(), strict=True)) | names)
+        axes = dict(zip(("right", "up", "back"), camera.axes.round(7).tolist(), strict=True))
+        digest = None if painted else hashlib.sha256(images["color"]).hexdigest()
+        entries.append({**pose, **axes, **names, "unpainted_sha256": digest})
     frame = {"up": up, "centre": surface.world_centre.tolist(), "size": surface.world_size, "box": surface.box.tolist()}
     index = {"format": "jigsaw3d-views", "version": VERSION, "frame": frame, "views": entries}
-    files = dict(zip(images, in_parallel(encode_png, images.values()), strict=True))
-    for entry in entries:
-        entry["unpainted_sha256"] = None if painted else hashlib.sha256(files[folder / entry["color"]]).hexdigest()
     return files | {folder / _INDEX: json.dumps(index, indent=1).encode()}
+
+
+def _images(seen: Render, painted: PaintedView | None) -> dict[str, bytes]:
+    images = {
+        "color": painted.image if painted else to_bytes(seen.colour),
+        "position": to_bytes(seen.position + 0.5),
+        "normal": to_bytes(seen.normal / 2 + 0.5),
+        "depth": np.rint(seen.depth * 65535).astype(np.uint16),
+        "edge": seen.edges * np.uint8(255),
+        "canny": seen.canny * np.uint8(255),
+        "mask": seen.mask * np.uint8(255),
+    }
+    return {kind: encode_png(image) for kind, image in images.items()}
 
 
 def check_unpainted(folder: Path) -> None:

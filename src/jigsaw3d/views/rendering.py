@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from ..arrays import Array, dot, f32
 from ..colour import to_bytes
@@ -14,7 +13,6 @@ from ..geometry.cameras import Camera
 from ..geometry.layers import old_colours
 from ..geometry.raster import seen_points, view
 from ..geometry.surface import Surface
-from .canny import canny
 
 BACKGROUND = 0.5
 _CREASE_COSINE = np.cos(np.radians(30))
@@ -57,8 +55,9 @@ class Render:
     @property
     def canny(self) -> Array:  # (S, S) bool
         """Canny's edges of the shaded view, and the geometry's own where those miss them."""
-        found = canny(self.shaded)
-        return found | (self.edges & ~maximum_filter(found, 5))
+        from .canny import canny, joined  # slow to import
+
+        return joined(canny(self.shaded), self.edges)
 
     @property
     def edges(self) -> Array:  # (S, S) bool
