@@ -67,7 +67,8 @@ class Render:
             (edges, self.nearness, self.normal),
             (edges.T, self.nearness.T, self.normal.swapaxes(0, 1)),
         ):
-            creases = (dot(normal[:, 1:], normal[:, :-1]) < _CREASE_COSINE) & normal[:, 1:].any(axis=2)
+            cosine = dot(normal[:, 1:], normal[:, :-1])  # near -1 where a face is doubled back to back: no fold
+            creases = (cosine < _CREASE_COSINE) & (cosine > -_CREASE_COSINE) & normal[:, 1:].any(axis=2)
             lines[:, 1:] |= depth_steps(nearness) | creases
         return edges
 

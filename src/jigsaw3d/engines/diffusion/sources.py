@@ -141,7 +141,8 @@ def _chosen(name: str, sizes: dict[str, int], choose: Chooser) -> dict[str, int]
 
 @contextmanager
 def _hub_errors(repo: str) -> Iterator[None]:
-    local = "or give a folder with --model and --base-model"
+    flags = {DEPTH_CONTROLNET: "--depth-model", CANNY_CONTROLNET: "--canny-model", BIREFNET: "--masks"}
+    local = f"or give a folder with {flags.get(repo, '--model and --base-model')}"
     try:
         yield
     except errors.GatedRepoError as error:
