@@ -6,7 +6,7 @@ threads, so neither do results. Unlike Numba's own pool, this is safe under conc
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -46,11 +46,11 @@ def in_chunks(work: Callable[[slice], R], count: int, chunk: int = 1 << 15) -> l
 
 
 @contextmanager
-def meanwhile(work: Callable[[], object]) -> Iterator[None]:
-    """Do `work`, which only fills caches, on another thread during the block."""
+def meanwhile(work: Callable[[], R]) -> Iterator[Future[R]]:
+    """Do `work` on another thread during the block."""
     with ThreadPoolExecutor(1) as pool:
         done = pool.submit(work)
-        yield
+        yield done
         done.result()
 
 

@@ -48,7 +48,7 @@ def paint_asset(bench: Workbench, look: Look, stopwatch: Stopwatch) -> Result:
     surface, parts = bench.unlocked(look), bench.parts(look)
     options = bench.fitted_options(look.options, look.stroke_size_world)
     stopwatch("unwrap", 0.0)
-    with meanwhile(lambda: [study(references[key], options) for key in parts]):
+    with meanwhile(lambda: study([references[key] for key in parts], options)):
         bench.pages(surface, options, stopwatch)
     paintings = {
         key: run_engine(part, references[key], options, stopwatch, look.recolourings.get(key))

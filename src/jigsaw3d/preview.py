@@ -1,6 +1,8 @@
 """Lit pictures of an asset, drawn from its file as a viewer would draw them."""
 
 import io
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from .geometry.surface import Piece, Points, Surface
 from .geometry.tangents import placed_axes, viewer_tangents
 from .progress import Progress
 
-_SHEET = [(30, 18), (0, 0), (90, 0), (210, 18), (300, 45), (150, -30)]
+_SHEET: list[tuple[float, float]] = [(30, 18), (0, 0), (90, 0), (210, 18), (300, 45), (150, -30)]
 _TURNTABLE_FRAMES = 36
 _BACKGROUND = 240
 _LIGHTS = [((-0.45, 0.62, 0.64), 0.72), ((0.8, 0.1, 0.35), 0.16)]
@@ -33,11 +35,10 @@ def preview_bytes(surface: Surface, path: Path, size: int, progress: Progress) -
     kind = PREVIEW_OUTPUTS[path.suffix.lower()]
     turning = kind in ("GIF", "WEBP")
     poses = [(30 + 360 * k / _TURNTABLE_FRAMES, 15) for k in range(_TURNTABLE_FRAMES)] if turning else _SHEET
-    stage, done = Stage(surface), []
+    stage, drawn = Stage(surface), itertools.count()
 
     def draw(camera: Camera) -> Image.Image:
-        progress("preview", len(done) / len(poses))
-        done.append(camera)
+        progress("preview", next(drawn) / len(poses))
         return stage.photograph(camera, size)
 
     frames = in_parallel(draw, stage.framing(poses))
@@ -71,11 +72,11 @@ class Stage:
         if "normal" in self._maps:
             self._axes = np.concatenate([_normal_axes(surface, piece) for piece in surface.pieces])
 
-    def framing(self, poses: list[tuple[float, float]] | list[tuple[int, int]]) -> list[Camera]:
+    def framing(self, poses: Sequence[tuple[float, float]]) -> list[Camera]:
         """Cameras at these azimuths and elevations, all as close as the asset allows."""
         used = self._surface.shown_positions
         reach = max(np.abs(used @ f32(Camera(*pose).axes[:2].T)).max() for pose in poses)
-        return [Camera(*pose, span=2.1 * float(reach)) for pose in poses]
+        return [Camera(*pose, 2.1 * float(reach)) for pose in poses]
 
     def photograph(self, camera: Camera, size: int, *, lit: bool = True) -> Image.Image:
         surface, side = self._surface, 2 * size

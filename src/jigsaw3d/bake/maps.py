@@ -8,7 +8,7 @@ from PIL import Image
 from ..arrays import Array, f32
 from ..asset.document import Json
 from ..asset.materials import SlotName, alpha_cutoff, pbr, slot_of
-from ..compiled import in_parallel
+from ..compiled import in_parallel, meanwhile
 from ..geometry.atlas import Page
 from ..geometry.layers import Layer, layer_of, old_colours
 from ..geometry.occlusion import openness
@@ -27,9 +27,9 @@ def bake_page(
     surface: Surface, page: Page, frames: list[Frames], paint: Paint, stroke_size: float, advance: Callable[[int], None]
 ) -> dict[str, Array]:
     """Images by name: base_color, normal, orm, and emissive where it has to move. `advance` hears of texels done."""
-    texels, ambient = in_parallel(
-        lambda make: make(), [lambda: Texels(surface, page, page.size), lambda: _ambient(surface, page)]
-    )
+    with meanwhile(lambda: _ambient(surface, page)) as shade:
+        texels = Texels(surface, page, page.size)
+    ambient = shade.result()
     materials = [piece.primitive.material for piece in page.pieces]
     old = {name: layer for name, layer in old_maps(surface).items() if any(slot_of(m, name) for m in materials)}
 

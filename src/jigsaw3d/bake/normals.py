@@ -27,7 +27,7 @@ class NormalMap:
         self._image = texels.image(128, 128, 255)
         self._height = texels.image(128)
         self._has_relief = False
-        self._from_old = np.concatenate([frame.from_old for frame in frames]) if old else None
+        self._from_old = np.concatenate([frame.from_old for frame in frames]) if old else np.zeros(0)
 
     def add(self, at: Array, rows: Array, points: Points, painted: Painted) -> None:
         if painted.height is not None:

@@ -30,7 +30,9 @@ def side_by_side(paints: Sequence[tuple[Array, Paint]]) -> Paint:  # each with i
         owners = owner.take(points.face)
         order = np.argsort(owners, kind="stable")
         pieces = [paints[k][1](points.take(owners == k)) for k in np.unique(owners)]
-        joined = (None if any(v is None for v in values) else np.concatenate(values) for values in zip(*pieces, strict=True))
+        joined = (
+            None if any(v is None for v in values) else np.concatenate(values) for values in zip(*pieces, strict=True)
+        )
         back = np.argsort(order)
         return Painted._make(None if values is None else values[back] for values in joined)
 

@@ -26,12 +26,12 @@ class Painting(NamedTuple):
     """What it was made from, if the engine paints views."""
 
 
-def study(reference: Reference, options: Options) -> None:
-    """Work out ahead of time what the engine will need to know about the picture."""
+def study(references: list[Reference], options: Options) -> None:
+    """Work out ahead of time what the engine will need to know about the pictures."""
     if options.engine == "surface" and not options.material:
-        exemplar = Exemplar.of(reference)
-        for side in SIDES[: 1 if exemplar.square else 3]:
-            keys_at(exemplar, side)
+        for exemplar in map(Exemplar.of, references):
+            for side in SIDES[: 1 if exemplar.square else 3]:
+                keys_at(exemplar, side)
 
 
 def run_engine(

@@ -57,7 +57,7 @@ def _gather(matrices: Array, nearness: Array, pixel: float, position: Array, nor
             place, step = (p[0, i], p[1, i], p[2, i]), (n[0, i], n[1, i], n[2, i])
             facing[i] = inner(step, back)
             # Stepping off the surface by a pixel stops it from shading itself.
-            place = along(place, np.float32(1) if facing[i] > 0 else np.float32(-1), step)
+            place = along(place, np.sign(facing[i]), step)
             x, y = inner(place, right) + side / np.float32(2), inner(place, down) + side / np.float32(2)
             x, y = min(x if x > 0 else zero, last), min(y if y > 0 else zero, last)
             at[i], z[i] = np.int32(y) * size + np.int32(x), inner(place, back) + np.float32(0.3)

@@ -21,7 +21,7 @@ _SPECK = 4e-4
 class Parts(NamedTuple):
     group: Array  # (F,) like parts share one
     limb: Array  # (F, 3) at each corner; above 0 on the thin extremities of a large smooth part
-    count: int
+    groups: int
 
     def at(self, points: Points) -> tuple[Array, Array]:  # (N,), (N,)
         """Each point's group, and how far it is a limb, from 0 to 1."""

@@ -161,7 +161,7 @@ def _tie(discs: Discs, position: Array, normal: Array, guide: Array, disc: Array
             total += weight[i, t]
         for t in range(TIES):
             weight[i, t] /= total
-            j = np.uint64(disc[i, t])
+            j = disc[i, t]
             n, u, d = row(discs.normal, j), row(discs.tangent, j), minus(p, row(discs.position, j))
             flat = along(d, -inner(d, n) / max(1 + inner(m, n), 0.5), m)  # exact across a hinge
             offset[i, t, 0] = inner(flat, u) / discs.picture_size

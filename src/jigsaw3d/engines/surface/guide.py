@@ -96,7 +96,7 @@ def by_colours(surface: Surface, exemplar: Exemplar, recolouring: Recolouring, k
 def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> Guide:
     (points, seen, _, _), parts = survey(surface), parts_of(surface)
     group, limb = parts.at(points)
-    labels, count = 2 * group + (limb > 0.5), 2 * parts.count
+    labels, count = 2 * group + (limb > 0.5), 2 * parts.groups
     shares = np.bincount(labels, seen, count) / seen.sum()
     # Sheltered parts would like to be dark; chance does the rest, so that each seed is another design.
     exposure = np.bincount(labels, seen**2, count) / np.maximum(np.bincount(labels, seen, count), 1e-9)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array, f32
 from ...colour import FROM_OPPONENT, to_opponent
-from ...compiled import in_parallel
+from ...compiled import in_parallel, meanwhile
 from ...geometry.curvature import flow
 from ...geometry.layout import mirror_of
 from ...geometry.surface import Surface
@@ -55,9 +55,9 @@ class Synthesis:
         progress("paint", 0.0)
         coarsest = self._level(SIDES[0])  # this also fills the Surface's caches, before the threads ask for them
         # Levels do not depend on each other until their poses are chosen.
-        work = [*(lambda side=side: self._level(side) for side in finer[::-1]), lambda: self._lay_out(coarsest)]
-        *levels, patchwork = in_parallel(lambda job: job(), work)
-        for level in levels[::-1]:
+        with meanwhile(lambda: in_parallel(self._level, finer[::-1])) as levels:
+            patchwork = self._lay_out(coarsest)
+        for level in levels.result()[::-1]:
             progress("paint", 0.4 + 0.2 * (level.side / finer[-1]) ** 2)
             patchwork = self._refine(patchwork, level)
         return patchwork
