@@ -25,6 +25,8 @@ from .report import Report, describe
 
 _MOST_SURFACES = 16
 _MOST_NAMED = 5
+_FEWEST_TEXELS = 650
+"""For each unit of area at stroke size 1: about one for each pixel of the surface engine's coarsest level."""
 
 
 class Workbench:
@@ -86,10 +88,15 @@ class Workbench:
                 note = f"The look's strokes are too fine for an asset this large, so they are {excess:.3g} times wider."
                 self._notes["strokes"] = [note]
         else:  # between the scene's size and its objects', so that both read well
-            scale = max(object_size(self.surface) ** 0.5, min(self.surface.painted_area / 20, 1) ** 0.5)
+            scale = max(object_size(self.surface) ** 0.25, min(self.surface.painted_area / 20, 1) ** 0.5)
         stroke_size = float(f"{np.clip(options.stroke_size * scale, *STROKE_SIZES):.5g}")
         with naming(self.path):
             check_area(self.surface.painted_area, stroke_size)
+        finest = (_FEWEST_TEXELS * self.surface.painted_area) ** 0.5 / options.size
+        if options.engine == "surface" and not options.material and finest > 1.002 * stroke_size:
+            excess, stroke_size = finest / stroke_size, float(f"{finest:.5g}")
+            note = f"Textures of {options.size}² cannot show strokes so fine, so they are {excess:.3g} times wider."
+            self._notes["strokes"].append(note)
         return replace(options, stroke_size=stroke_size)
 
     def pages(self, surface: Surface, options: Options, progress: Progress = silent) -> list[Page]:

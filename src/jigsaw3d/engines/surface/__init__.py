@@ -54,17 +54,18 @@ def paint_over(
 
 def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options, progress: Progress) -> Paint:
     synthesis = Synthesis(surface, exemplar, guide, _PICTURE_SIZE * options.stroke_size, options.seed)
-    discs, disc_guides, _ = synthesis.run(options.size, progress)
+    discs, disc_guides, _, marked = synthesis.run(options.size, progress)
     width = _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5 * (0.7 + 0.6 * exemplar.linework)
     lines = lines_of(surface, width) if guide.ink else None
     ink, opacity = f32(exemplar.ink @ FROM_OPPONENT.T), guide.ink * (0.5 + 0.45 * exemplar.linework)
+    fade = f32(0.35 * marked**4)  # only where markings crowd, as on a face
     softness = 0.1 if exemplar.square else 0.3
 
     def paint(points: Points) -> Painted:
         colour = guide.colour(points)
         ties = tie(discs, points.position, points.normal, colour)
         shown, known = show(discs, ties, exemplar.strokes, points.footprint, disc_guides, softness)
-        add_markings(colour, known, ties.weight, guide.markings, shown)
+        add_markings(colour, known, ties, fade, guide.markings, shown)
         if lines:
             draw(lines, ink, opacity, 0.3 + 0.7 * exemplar.linework**2, points.position, points.footprint, shown)
         return Painted(shown[:, :3], shown[:, 3])

@@ -94,6 +94,14 @@ def plain_queries(colours: Array) -> Array:  # (D, 3) opponent -> (D, 4 × cells
     return f32(np.hstack([-2 * weighted, np.broadcast_to(window, (len(colours), len(window)))]))
 
 
+def busyness(keys: Keys) -> Array:  # (kinds,)
+    """What each kind costs a disc of just the right plain colour: its own variance."""
+    cells = _SIDE**2
+    window = plain_queries(np.zeros((1, 3)))[0, 3 * cells :]
+    colours = window @ keys.means[:, : 3 * cells].reshape(-1, cells, 3)
+    return keys.means[:, 3 * cells :] @ window - dot(colours, colours)
+
+
 def prices_for(keys: Keys, queries: Array, supply: Array, slack: float, heat: float) -> Array:  # -> (kinds,)
     """A cost for each kind under which it is used between 1 / `slack` and `slack`² times its share of the picture.
 

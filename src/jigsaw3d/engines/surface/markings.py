@@ -8,6 +8,7 @@ from ...compiled import kernel
 from ...geometry.field import Field
 from ...geometry.surface import Surface
 from ...vectors import along, inner, minus, put, row
+from .discs import Ties
 from .exemplar import Exemplar
 from .guide import Guide, survey
 
@@ -28,9 +29,10 @@ class Markings:
 
 
 @kernel
-def add_markings(guide: Array, known: Array, weights: Array, strength: float, shown: Array) -> None:
-    """Add what the discs missed of the guide: its edges, not its grain; and all of it where no disc is near."""
+def add_markings(guide: Array, known: Array, ties: Ties, fade: Array, strength: float, shown: Array) -> None:
+    """Add what the discs missed of the guide: its edges, not its grain. Each disc's strokes also `fade` into it."""
     for i in range(len(guide)):
         missed = minus(row(guide, i), row(known, i))
-        share = strength * min(max(12 * inner(missed, missed) ** 0.5 - 0.4, 0.0), 1.0) if weights[i, 0] > 0 else 1.0
-        put(shown, i, along(row(shown, i), share, missed))
+        colour = along(row(shown, i), strength * min(max(12 * inner(missed, missed) ** 0.5 - 0.4, 0.0), 1.0), missed)
+        share = strength * fade[ties.disc[i, 0]] if ties.weight[i, 0] > 0 else 1.0
+        put(shown, i, along(colour, share, minus(row(guide, i), colour)))

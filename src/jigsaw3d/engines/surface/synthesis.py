@@ -11,7 +11,7 @@ from ...geometry.curvature import flow
 from ...geometry.layout import mirror_of
 from ...geometry.surface import Surface
 from ...progress import Progress
-from .attention import Keys, attend, keys_of, plain_queries, prices_for, queries_of
+from .attention import Keys, attend, busyness, keys_of, plain_queries, prices_for, queries_of
 from .coherence import inherit, settle
 from .discs import Discs, show, tie
 from .exemplar import Exemplar
@@ -29,6 +29,7 @@ class Patchwork(NamedTuple):
     discs: Discs
     guide: Array  # (D, 3) the mean guide colour in each disc
     given: Array  # (D, 3) how much of the shaded guide each disc has already supplied
+    marked: Array  # (D,) from 0 to 1: how dense the markings are around each disc
 
 
 def keys_at(exemplar: Exemplar, side: int) -> Keys:
@@ -90,7 +91,7 @@ class Synthesis:
         colours, shares = guide.demand
         shades = (colours[:, None] + np.linspace(-0.5, 0.3, 5)[:, None] * self._exemplar.contrast).reshape(-1, 3)
         prices = prices_for(keys, plain_queries(shades), np.repeat(shares, 5), guide.slack, heat)
-        return prices.clip(-0.5 * variance, 0.3 * variance)  # no colour is priced into another's paint
+        return prices.clip(-0.5 * variance - 0.7 * busyness(keys), 0.3 * variance)  # never into another's paint
 
     def _refine(self, coarse: Patchwork, level: Level) -> Patchwork:
         """Finer discs aim for what the coarse ones show, plus the detail of the guide that those were too large for."""
@@ -110,6 +111,7 @@ class Synthesis:
         settle(discs, neighbours, cover.members, target, keys.blurred, extent, proposals, self._rng)
         # A disc that is cut short lies on or by a marking. If it strays from the guide, finer ones are drawn back.
         cut_short = np.clip(1.5 - cover.mass / SPACING**2, 0.3, 1)
-        hold = self._markings.at(discs.position)[:, None] * cut_short * min(self._guide.hold, 1)
+        marked = self._markings.at(discs.position)
+        hold = marked[:, None] * cut_short * min(self._guide.hold, 1)
         given = (1 - hold) * cover.mean(level.shaded) + hold * cover.mean(target) @ FROM_OPPONENT.T
-        return Patchwork(discs, cover.mean(level.colour), f32(given))
+        return Patchwork(discs, cover.mean(level.colour), f32(given), f32(marked))
