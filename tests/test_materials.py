@@ -197,3 +197,48 @@ def test_maps_that_a_clip_slides_keep_sliding(paint):
     assert np.array_equal(v.shown(out), v.shown(asset))
     assert np.array_equal(v.shown(out, "normal", 1), v.shown(asset, "normal", 1))
     assert any("'belt'" in line and "animation" in line for line in out.notes)
+
+
+def colour_clip(asset, keys, interpolation="LINEAR"):
+    """Drives the colour and the roughness of material 0."""
+    times, paths = asset.data([0, 1], "SCALAR"), ("baseColorFactor", "roughnessFactor")
+    samplers = [
+        {"input": times, "output": asset.data(keys, "VEC4"), "interpolation": interpolation},
+        {"input": times, "output": asset.data([1, 0.5], "SCALAR")},
+    ]
+    pointers = [{"KHR_animation_pointer": {"pointer": f"/materials/0/pbrMetallicRoughness/{p}"}} for p in paths]
+    channels = [{"sampler": k, "target": {"path": "pointer", "extensions": p}} for k, p in enumerate(pointers)]
+    asset.add("animations", {"samplers": samplers, "channels": channels})
+    asset.use_extension("KHR_animation_pointer")
+
+
+def driven(document):
+    """The keys of each (material, property)."""
+    clip, keys = document.json["animations"][0], {}
+    for channel in clip["channels"]:
+        steps = channel["target"]["extensions"]["KHR_animation_pointer"]["pointer"].split("/")
+        keys[int(steps[2]), steps[-1]] = document.floats(clip["samplers"][channel["sampler"]]["output"]).tolist()
+    return keys
+
+
+@pytest.mark.parametrize("interpolation", ["LINEAR", "CUBICSPLINE"])
+def test_a_clip_fades_the_paint_but_does_not_tint_it(paint, interpolation):
+    keys, white = [[0.5, 0, 0, 1], [0, 0.5, 0, 0.25]], [[1, 1, 1, 1], [1, 1, 1, 0.25]]
+    if interpolation == "CUBICSPLINE":
+        keys = [row for key in keys for row in ([2, 2, 2, -1], key, [2, 2, 2, -1])]
+        white = [row for key in white for row in ([0, 0, 0, -1], key, [0, 0, 0, -1])]
+    asset = b.asset_of(b.grid(), b.coloured(0.5, 0, 0, alphaMode="BLEND"))
+    colour_clip(asset, keys, interpolation)
+    out = paint(asset)
+    assert driven(out) == {(0, "baseColorFactor"): white, (0, "roughnessFactor"): [[1], [0.5]]}
+    assert any("only its alpha" in line for line in out.notes)
+
+
+def test_clips_drive_a_cloned_material_too_and_a_locked_one_as_before(paint):
+    asset = b.asset_of(b.grid(), b.coloured(0.5, 0, 0), name="locked")
+    asset.mesh(b.grid(at=(2, 0, 0)), 0)
+    colour_clip(asset, [[0.5, 0, 0, 1], [0, 0.5, 0, 0.25]])
+    out = paint(asset, lock=["locked"])
+    assert [primitive["material"] for primitive in out.primitives()] == [0, 1]
+    clone = {(1, "baseColorFactor"): [[1, 1, 1, 1], [1, 1, 1, 0.25]], (1, "roughnessFactor"): [[1], [0.5]]}
+    assert driven(out) == driven(asset) | clone

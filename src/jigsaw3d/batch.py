@@ -4,11 +4,12 @@ import base64
 import hashlib
 import json
 import os
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -29,9 +30,10 @@ from .batch_files import (
 )
 from .compiled import running
 from .contact_sheet import CELLS_A_PAGE, Cell, sheet_bytes, thumbnail_of
+from .engines.choice import Models, check_engine
 from .errors import Jigsaw3DError
 from .executors import run_jobs
-from .files import PathLike, exists, read_file, write_files
+from .files import PathLike, check_folder, read_file, write_files
 from .look import Look
 from .look_file import look_bytes
 from .pipeline import paint_asset
@@ -101,16 +103,17 @@ def stylize_batch(
     progress("read", 0.0)
     look, folder = Look.of(style, crop=crop, mask=mask, parts=parts, lock=lock, **options), absolute(folder)
     assets = find_assets([inputs] if isinstance(inputs, str | os.PathLike) else inputs, folder)
-    if exists(folder) and not folder.is_dir():
-        raise Jigsaw3DError(f"{folder}: is a file; give a folder for the results")
+    check_folder(folder)
+    check_engine(look.options)
     for picture in look.pictures.values():  # a bad picture is one error, not one an asset
         _ = picture.reference
-    _check_names(assets, [*(parts or ()), *look.lock[len(style.lock) if isinstance(style, Look) else 0 :]], look)
+    _check_names(assets, look.patterns_given(style, parts), look)
     if workers is None and look.options.engine != "surface":
         workers = 1  # each would load the model
     jobs = [_Job(*pair) for pair in place_outputs(assets, folder).items()]
     items, cells = {}, {}
-    with closing(run_jobs(partial(_paint, look, _recipe(look)), jobs, workers=workers, scheduler=scheduler)) as runs:
+    work = partial(_paint, look, _recipe(look), uuid.uuid4())
+    with closing(run_jobs(work, jobs, workers=workers, scheduler=scheduler)) as runs:
         progress("painting assets", 0.0)
         for outcome in runs:
             job, done = outcome.job, outcome.result
@@ -151,8 +154,14 @@ def _fingerprint(document: Document, recipe: bytes) -> str:
     return digest.hexdigest()
 
 
-def _paint(look: Look, recipe: bytes, job: _Job) -> _Done:
-    """Runs on a worker, which keeps its analysis of the pictures from job to job."""
+@lru_cache(maxsize=1)
+def _models_of(run: uuid.UUID) -> Models:
+    """For one batch only: a cluster's worker outlives it, and the weights may be others by the next."""
+    return Models()
+
+
+def _paint(look: Look, recipe: bytes, run: uuid.UUID, job: _Job) -> _Done:
+    """Runs on a worker, which keeps its analysis of the pictures, and its model, from job to job."""
     with running(stopwatch := Stopwatch()):
         bench = Workbench(job.asset, look.options)
         fingerprint, source = _fingerprint(bench.document, recipe), route(job.output, job.asset)
@@ -169,10 +178,9 @@ def _paint(look: Look, recipe: bytes, job: _Job) -> _Done:
         if bench.matching(look.lock).all():
             document, notes = bench.document, ["All of it is locked, so it was copied unpainted."]
         else:
-            result = paint_asset(bench, look, stopwatch)
-            unmatched = tuple(f"{pattern!r}." for pattern in (*look.parts, *look.lock))  # as is usual in a library
-            document = result._document
-            notes = [note for note in result.report.notes if not note.endswith(unmatched)]
+            # In a library, it is usual for a pattern to match only some assets.
+            result = paint_asset(bench, look, stopwatch, models=_models_of(run), note_unmatched=False)
+            document, notes = result.document, result.report.notes
         data, thumbnail = glb_bytes(document), thumbnail_of(document, bench.up)
     facts = {"asset": source, "fingerprint": fingerprint, "sha256": hashlib.sha256(data).hexdigest(), "notes": notes}
     paperwork = receipt_file(job.output, **facts, thumbnail=base64.b64encode(thumbnail).decode())

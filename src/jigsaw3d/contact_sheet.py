@@ -12,11 +12,10 @@ from PIL import Image, ImageDraw, ImageFont
 from .asset.document import Document
 from .geometry.surface import Surface
 from .images import encode_png
-from .preview import Stage
+from .preview import portrait
 
 CELLS_A_PAGE = 96
 _SIDE, _CAPTION, _GAP = 256, 26, 8
-_POSE = (30, 18)
 _INK, _ALARM, _ALARM_GROUND = (50, 50, 50), (170, 40, 30), (250, 232, 228)
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -37,8 +36,7 @@ def thumbnail_of(document: Document, up: str) -> bytes:
         if material.get("pbrMetallicRoughness", {}).get("metallicFactor") == 0:
             material["pbrMetallicRoughness"].pop("metallicRoughnessTexture", None)
     plain = Document(document.json | {"materials": materials}, document.views)
-    stage, stream = Stage(Surface.of(plain, up)), io.BytesIO()
-    stage.photograph(stage.framing([_POSE])[0], _SIDE).save(stream, "JPEG", quality=92)
+    portrait(Surface.of(plain, up), _SIDE).save(stream := io.BytesIO(), "JPEG", quality=92)
     return stream.getvalue()
 
 

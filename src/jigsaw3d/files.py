@@ -96,6 +96,19 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise Jigsaw3DError(f"{path}: cannot write: {error.strerror}") from error
 
 
+def check_folder(path: Path) -> None:
+    if exists(path) and not path.is_dir():
+        raise Jigsaw3DError(f"{path}: is a file; give a folder for the results")
+
+
+def check_distinct(outputs: Iterable[Path]) -> None:
+    seen = set()
+    for path in outputs:
+        if (real := os.path.realpath(path)) in seen:
+            raise Jigsaw3DError(f"{path}: two of the outputs have this name; give each its own")
+        seen.add(real)
+
+
 def write_files(files: Mapping[Path, bytes], inputs: Collection[Path] = ()) -> None:
     """Write every file under a temporary name, then rename them all: a failure leaves older files as they were."""
     drafts: dict[Path, Path] = {}

@@ -22,6 +22,6 @@ def check_objects(count: int) -> None:
 def check_area(area: float, stroke_size: float) -> None:
     if area > MAX_AREA * stroke_size**2:
         raise Jigsaw3DError(
-            f"its surface is {area:,.0f} times the square of its longest side, over the limit of "
-            f"{MAX_AREA * stroke_size**2:,.0f} for this stroke size; raise --stroke-size or split it"
+            f"its surface area is {area / (MAX_AREA * stroke_size**2):.3g} times the limit for this stroke size; "
+            "raise --stroke-size or split it"
         )

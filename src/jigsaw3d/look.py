@@ -57,6 +57,10 @@ class Look:
         Options(**look.settings)  # checks them
         return look
 
+    def patterns_given(self, style: "PathLike | Picture | Look", parts: Iterable[str] | None) -> list[str]:
+        """Those that `Look.of` added to `style`. They must match something, where a saved look's need not."""
+        return [*(parts or ()), *self.lock[len(style.lock) if isinstance(style, Look) else 0 :]]
+
     @property
     def options(self) -> Options:
         return Options(**self.settings)

@@ -1,18 +1,18 @@
 """Pictures of an asset as it is: lit previews, and unlit views to paint over."""
 
+from numbers import Integral
 from pathlib import Path
 
-from .asset.storage import load_document, naming
 from .compiled import running
 from .errors import Jigsaw3DError
-from .files import PathLike, write_files
-from .geometry.surface import Surface
+from .files import PathLike, check_folder, write_files
 from .options import PREVIEW_SIZE, VIEW_SIZE, Options
 from .preview import preview_bytes
 from .progress import Progress, Stopwatch, silent
 from .views.folder import MAX_SIDE, check_unpainted, folder_files
 from .views.rendering import render
 from .views.rigs import cameras_for
+from .workbench import Workbench
 
 
 def save_preview(
@@ -26,8 +26,8 @@ def save_preview(
 ) -> Path:
     """Write a lit contact sheet (.png, .jpg) or a turntable (.gif, .webp). `size` is the side of one picture."""
     with running(stopwatch := Stopwatch(progress)):
-        surface, sources = _open(Path(asset), size, up, static, stopwatch)
-        write_files({Path(path): preview_bytes(surface, Path(path), size, stopwatch)}, sources)
+        bench = _open(Path(asset), size, up, static, stopwatch)
+        write_files({Path(path): preview_bytes(bench.surface, Path(path), size, stopwatch)}, bench.document.sources)
     return Path(path)
 
 
@@ -41,21 +41,24 @@ def render_views(
     static: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Write unlit colour, position, normal, depth, edge and mask images, with cameras.json. `views`: 6, 16 or "auto"."""
+    """Write unlit colour, position, normal, depth, edge and mask images, with cameras.json.
+
+    `views` is 6, 16 or "auto".
+    """
     rig = Options(views=views).views or "6"  # type: ignore[arg-type]
+    check_folder(Path(folder))
     check_unpainted(Path(folder))
     with running(stopwatch := Stopwatch(progress)):
-        surface, sources = _open(Path(asset), size, up, static, stopwatch)
+        bench = _open(Path(asset), size, up, static, stopwatch)
         stopwatch("render", 0.0)
-        write_files(folder_files(Path(folder), surface, up, render(surface, cameras_for(surface, rig), size)), sources)
+        renders = render(bench.surface, cameras_for(bench.surface, rig), size)
+        write_files(folder_files(Path(folder), bench.surface, up, renders), bench.document.sources)
     return Path(folder)
 
 
-def _open(asset: Path, size: int, up: str, static: bool, progress: Progress) -> tuple[Surface, list[Path]]:
+def _open(asset: Path, size: int, up: str, static: bool, progress: Progress) -> Workbench:
     options = Options(up=up, static=static)  # type: ignore[arg-type]
-    if not 16 <= size <= MAX_SIDE:
-        raise Jigsaw3DError(f"size must be from 16 to {MAX_SIDE}, not {size}")
+    if not isinstance(size, Integral) or not 16 <= size <= MAX_SIDE:
+        raise Jigsaw3DError(f"size must be from 16 to {MAX_SIDE} whole pixels, not {size!r}")
     progress("read", 0.0)
-    document = load_document(asset, static=options.static)
-    with naming(asset):
-        return Surface.of(document, options.up), document.sources
+    return Workbench(asset, options)

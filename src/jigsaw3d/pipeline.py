@@ -9,7 +9,7 @@ import numpy as np
 
 from .bake.paint import side_by_side
 from .compiled import meanwhile, running
-from .engines.choice import run_engine, study
+from .engines.choice import Models, check_engine, run_engine, study
 from .engines.surface import recolouring_for
 from .errors import Jigsaw3DError
 from .files import PathLike
@@ -38,12 +38,16 @@ def stylize(
         stopwatch("read", 0.0)
         look = Look.of(style, crop=crop, mask=mask, parts=parts, lock=lock, **options)
         bench = Workbench(Path(mesh), look.options)
-        bench.check_names([*(parts or ()), *look.lock[len(style.lock) if isinstance(style, Look) else 0 :]])
+        bench.check_names(look.patterns_given(style, parts))
         return paint_asset(bench, look, stopwatch)
 
 
-def paint_asset(bench: Workbench, look: Look, stopwatch: Stopwatch) -> Result:
-    """Call this inside `running(stopwatch)`."""
+def paint_asset(
+    bench: Workbench, look: Look, stopwatch: Stopwatch, *, models: Models | None = None, note_unmatched: bool = True
+) -> Result:
+    """Call this inside `running(stopwatch)`. `models` keeps what is loaded for the next asset."""
+    check_engine(look.options)
+    models = models or Models()
     references = {key: picture.reference for key, picture in look.pictures.items()}
     surface, parts = bench.unlocked(look), bench.parts(look)
     options = bench.fitted_options(look.options, look.stroke_size_world)
@@ -51,16 +55,16 @@ def paint_asset(bench: Workbench, look: Look, stopwatch: Stopwatch) -> Result:
     with meanwhile(lambda: study([references[key] for key in parts], options)):
         bench.pages(surface, options, stopwatch)
     paintings = {
-        key: run_engine(part, references[key], options, stopwatch, look.recolourings.get(key))
+        key: run_engine(part, references[key], options, stopwatch, look.recolourings.get(key), models)
         for key, part in parts.items()
     }
     paint = side_by_side([(parts[key].painted, painting.paint) for key, painting in paintings.items()])
     document, maps, report = bench.baked(surface, paint, options, stopwatch)
     document.sources += look.files
     report.kept += [f"{pattern} (locked)" for pattern in look.lock if bench.matching([pattern]).any()]
-    report.notes += [
-        f"Nothing here is called {p!r}." for p in (*look.parts, *look.lock) if not bench.matching([p]).any()
-    ]
+    if note_unmatched:
+        unmatched = [pattern for pattern in (*look.parts, *look.lock) if not bench.matching([pattern]).any()]
+        report.notes += [f"Nothing here is called {pattern!r}." for pattern in unmatched]
 
     def fitted_look() -> Look:
         colours = {key: recolouring_for(part, references[key], options) for key, part in parts.items()}

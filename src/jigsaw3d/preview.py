@@ -53,6 +53,12 @@ def preview_bytes(surface: Surface, path: Path, size: int, progress: Progress) -
     return stream.getvalue()
 
 
+def portrait(surface: Surface, size: int) -> Image.Image:
+    """The contact sheet's first view, alone."""
+    stage = Stage(surface)
+    return stage.photograph(stage.framing(_SHEET[:1])[0], size)
+
+
 class Stage:
     """An asset under a soft sky and two lights that turn with the camera."""
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from .asset.clips import tinted_materials
 from .asset.document import Document
 from .asset.materials import metalness, slot_of
 from .geometry.atlas import Page
@@ -44,6 +45,8 @@ def describe(document: Document, surface: Surface, pages: list[Page]) -> Report:
             )
     if any("COLOR_0" in primitive.json["attributes"] for primitive in primitives):
         changed.append("vertex colours went into the paint and are now white")
+    if tinted_materials(document) & {primitive.json.get("material") for primitive in primitives}:
+        changed.append("clips that changed a base colour would tint the paint, so they now change only its alpha")
     counts = {
         "triangle": sum(len(primitive.faces) for primitive in primitives),
         **{kind: len(document.all(f"{kind}s")) for kind in ("node", "material", "skin", "animation", "camera")},

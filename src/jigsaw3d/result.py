@@ -10,7 +10,7 @@ from .asset.document import Document
 from .asset.storage import document_files
 from .compiled import running
 from .errors import Jigsaw3DError
-from .files import PathLike, write_files
+from .files import PathLike, check_distinct, write_files
 from .geometry.cameras import SIX_VIEWS
 from .geometry.surface import Surface
 from .look import Look
@@ -19,7 +19,7 @@ from .options import PREVIEW_SIZE, VIEW_SIZE
 from .preview import preview_bytes
 from .progress import Progress, Stopwatch, silent
 from .report import Report
-from .views.folder import folder_files
+from .views.folder import check_untouched, folder_files
 from .views.rendering import PaintedView, render
 
 
@@ -28,7 +28,8 @@ class Result:
     report: Report
     maps: dict[str, bytes]
     """The new textures as PNG files, by name."""
-    _document: Document
+    document: Document
+    """The painted asset, as glTF."""
     _up: str
     _views: list[PaintedView]
     _fit_look: Callable[[], Look] | None = None
@@ -56,32 +57,34 @@ class Result:
         Either every file is written or none is, and never over an input.
         """
         path, stopwatch = Path(path), Stopwatch(progress)
-        extras = {Path(maps, name): data for name, data in self.maps.items()} if maps is not None else {}
+        extras = [(Path(maps, name), data) for name, data in self.maps.items()] if maps is not None else []
         if look is not None:
-            extras[Path(look)] = look_bytes(self.look)
+            extras.append((Path(look), look_bytes(self.look)))
         with running(stopwatch):
             if preview is not None:
                 stopwatch("preview", 0.0)
-                extras[Path(preview)] = preview_bytes(self._surface, Path(preview), PREVIEW_SIZE, stopwatch)
+                extras.append((Path(preview), preview_bytes(self._surface, Path(preview), PREVIEW_SIZE, stopwatch)))
             if views is not None:
                 stopwatch("save", 0.0)
+                check_untouched(Path(views))
                 cameras = [painted.camera for painted in self._views] or list(SIX_VIEWS.values())
                 renders = render(self._surface, cameras, len(self._views[0].image) if self._views else VIEW_SIZE)
-                extras |= folder_files(Path(views), self._surface, self._up, renders, self._views)
+                extras += folder_files(Path(views), self._surface, self._up, renders, self._views).items()
             stopwatch("save", 0.0)
-            files, lost = document_files(self._document, path)
-            write_files(extras | files, self._document.sources)
+            files, lost = document_files(self.document, path)
+            check_distinct([*files, *(extra for extra, _ in extras)])
+            write_files(dict(extras) | files, self.document.sources)
             stopwatch("save", 1.0)
         self.report.seconds |= stopwatch.seconds
-        self.report.files += [str(file) for file in dict.fromkeys([path, *files, *extras])]
+        self.report.files += [str(file) for file in dict.fromkeys([path, *files, *dict(extras)])]
         if lost:
             self.report.notes.append(f"{path.name} cannot hold {', '.join(lost)}; a .glb keeps them.")
         return path
 
     def glb(self) -> bytes:
         """The asset as a .glb file's bytes."""
-        return glb_bytes(self._document)
+        return glb_bytes(self.document)
 
     @cached_property
     def _surface(self) -> Surface:
-        return Surface.of(self._document, self._up)
+        return Surface.of(self.document, self._up)

@@ -12,7 +12,7 @@ from .engines.material.quilting import quilt
 from .engines.material.swatch import Swatch
 from .errors import Jigsaw3DError
 from .files import PathLike, check_output, check_suffix, write_files
-from .images import decode_picture, encode_png
+from .images import encode_png
 from .options import Options
 from .progress import Progress, Stopwatch, silent
 from .style.picture import Picture
@@ -46,10 +46,11 @@ def save_tile(
         opened = Picture.open(picture, crop=crop, mask=mask)
         for output in paths:
             check_output(output, opened.sources)
-        reference, own_area = opened.reference, _own_area(opened)
+        reference = opened.reference
+        own_area = reference.counts.size // reference.enlarged**2
         side = min(options.stroke_size * min(own_area, width * height) ** 0.5, _LARGEST_PICTURE)
         if side <= own_area**0.5:  # filtering it back down would soften it
-            reference = _thinned(reference, round((reference.counts.size / own_area) ** 0.5))
+            reference = _at_own_scale(reference)
         stopwatch("analyse", 0.0)
         swatch = Swatch.of(reference, side)
         zoom = side / swatch.counts.size**0.5
@@ -69,13 +70,7 @@ def _sides(size: int | Sequence[int]) -> tuple[int, int]:
     return int(sides[0]), int(sides[1])
 
 
-def _own_area(picture: Picture) -> int:
-    """In pixels, before a small picture is enlarged into a Reference."""
-    name, data = picture.image
-    width, height = picture.crop[2:] if picture.crop else decode_picture(data, name, picture.reference.counts.size).size
-    return min(width * height, picture.reference.counts.size)
-
-
-def _thinned(reference: Reference, step: int) -> Reference:
+def _at_own_scale(reference: Reference) -> Reference:
+    step = reference.enlarged
     kept = np.s_[step // 2 :: step, step // 2 :: step]
-    return Reference(reference.pixels[kept], reference.counts[kept]) if reference.counts[kept].any() else reference
+    return Reference(reference.pixels[kept], reference.counts[kept])

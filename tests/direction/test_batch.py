@@ -234,3 +234,9 @@ def test_a_dask_cluster_finishes_after_a_worker_is_killed(picture, tmp_path):
     assert killed
     assert (len(done.items), done.failed) == (6, [])
     assert all(item.output.read_bytes() == painted(item.asset, picture).glb() for item in done.items)
+
+
+def test_options_that_no_asset_can_be_painted_with_are_one_error(run):
+    put("lib/a.glb")
+    with pytest.raises(Jigsaw3DError, match="--refine works on painted views"):
+        run("lib", refine=True)

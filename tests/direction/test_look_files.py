@@ -16,6 +16,7 @@ from PIL import Image
 import jigsaw3d
 from jigsaw3d import Jigsaw3DError, Look, load_look
 from jigsaw3d.cli import main
+from jigsaw3d.engines.surface import _PICTURE_SIZE
 from jigsaw3d.look_file import look_bytes
 from jigsaw3d.workbench import Workbench
 
@@ -148,10 +149,17 @@ def test_one_look_lays_stripes_of_one_width_in_the_world(tmp_path):
         cycles = np.hypot(*np.meshgrid(*[np.fft.fftfreq(len(grey), 1 / len(grey))] * 2)).round().astype(int)
         power = np.bincount(cycles.ravel(), np.abs(np.fft.fft2(grey - grey.mean())).ravel() ** 2)
         periods.append(side / (3 + power[3:].argmax()))
-    assert periods == pytest.approx([2 * 1.1 * 2 / 16] * 2, rel=0.15)
+    assert periods == pytest.approx([2 * _PICTURE_SIZE * 2 / 16] * 2, rel=0.15)
 
 
 def test_a_mugs_look_on_a_house_gets_the_finest_strokes_there_are(tmp_path):
     bench = Workbench(house(20).save(tmp_path / "house.glb"), jigsaw3d.Options())
     assert bench.fitted_options(jigsaw3d.Options(), 6.0).stroke_size == pytest.approx(0.1)
     assert 0.01 < bench.fitted_options(jigsaw3d.Options(), 0.1).stroke_size < 0.02
+
+
+def test_strokes_too_fine_for_the_textures_are_widened_and_the_look_still_repaints(picture, tmp_path):
+    path = b.asset_of(b.grid()).save(tmp_path / "in.glb")
+    first = painted(path, picture, stroke_size=0.025)
+    assert first.report.notes == ["Textures of 256² cannot show strokes so fine, so they are 3.98 times wider."]
+    assert jigsaw3d.stylize(path, first.look).glb() == first.glb()

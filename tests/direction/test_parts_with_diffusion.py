@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 import viewer as v
 from diffusion.conftest import no_hub  # noqa: F401
-from direction_scenes import house, painted, reopened, stored
+from direction_scenes import QUICK, house, painted, reopened, stored
+
+import jigsaw3d
+from jigsaw3d import batch
+from jigsaw3d.engines import jigsaw
+from jigsaw3d.executors import Outcome
 
 for module in ("torch", "diffusers", "transformers"):
     pytest.importorskip(module)
@@ -33,3 +38,13 @@ def test_a_part_takes_its_own_crop_and_a_lock_holds(engine, house_file, halves, 
     wall, roof = (np.abs(v.shown(first, k=k) - v.shown(second, k=k)).mean() for k in (0, 1))
     assert wall == 0
     assert roof > 0.2
+
+
+def test_a_batch_paints_as_stylize_does_and_loads_the_jigsaw_model_once(engine, halves, tmp_path, monkeypatch):
+    loads, load = [], jigsaw.load
+    monkeypatch.setattr(jigsaw, "load", lambda *arguments: loads.append(1) or load(*arguments))
+    monkeypatch.setattr(batch, "run_jobs", lambda work, jobs, **_: (Outcome(job, work(job), None) for job in jobs))
+    assets = [house(side).save(tmp_path / f"house{side}.glb") for side in (1, 0.5)]
+    done = jigsaw3d.stylize_batch(assets, halves, tmp_path / "out", **QUICK | engine)
+    assert (done.counts["painted"], len(loads)) == (2, engine["engine"] == "jigsaw")
+    assert done.items[1].output.read_bytes() == painted(done.items[1].asset, halves, **engine).glb()

@@ -193,3 +193,9 @@ def test_the_command_takes_a_shape_and_a_crop(tmp_path, capsys):
         with pytest.raises(SystemExit):
             parser.parse_args(words + bad)
         assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_clear_margins_round_a_small_picture_do_not_change_its_tile(tile):
+    pixels = np.dstack([np.random.default_rng(0).integers(256, size=(96, 96, 3)), np.full((96, 96), 255)]).astype("u1")
+    bare, framed = (tile(np.pad(pixels, [(n, n), (n, n), (0, 0)]), size=192)[0] for n in (0, 80))
+    assert np.array_equal(bare, framed)

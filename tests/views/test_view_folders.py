@@ -141,3 +141,13 @@ def test_canny_is_thin_and_keeps_a_weak_edge_only_where_it_joins_a_strong_one():
     rows, columns = np.nonzero(canny(image))
     assert rows.tolist() == list(range(40))
     assert set(columns.tolist()) <= {19, 20}
+
+
+def test_saved_views_replace_older_ones_but_not_a_painters(mesh, views, tmp_path):
+    result, saved = jigsaw3d.bake_views(mesh, views, size=256), tmp_path / "saved"
+    for _ in range(2):
+        result.save(tmp_path / "out.glb", views=saved)
+    Image.new("RGB", (128, 128), "red").save(saved / "color_02.png")
+    with pytest.raises(Jigsaw3DError, match=r"color_02\.png: was painted"):
+        result.save(tmp_path / "out.glb", views=saved)
+    assert Image.open(saved / "color_02.png").getpixel((0, 0)) == (255, 0, 0)

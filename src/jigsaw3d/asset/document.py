@@ -100,6 +100,10 @@ class Document:
             spec["min"], spec["max"] = rows.min(axis=0).tolist(), rows.max(axis=0).tolist()
         return self.add("accessors", spec)
 
+    def add_data(self, rows: Array) -> int:  # (N, 1 to 4)
+        """An accessor that is no vertex attribute, such as a clip's keys."""
+        return self.add("accessors", _describe(rows, self.add_view(rows.tobytes())))
+
     def add_indices(self, indices: Array) -> int:  # any shape
         rows = indices.reshape(-1, 1).astype(np.uint16 if indices.max() < 65535 else np.uint32)
         return self.add("accessors", _describe(rows, self.add_view(rows.tobytes(), target=INDICES)))

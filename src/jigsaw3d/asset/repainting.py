@@ -4,6 +4,7 @@ import copy
 from collections.abc import Collection
 from typing import NamedTuple
 
+from .clips import Heir, follow_materials
 from .document import Document, Json
 from .links import texture_slots
 from .materials import SlotName, Textures, slot_of, uv_set_holder
@@ -50,22 +51,25 @@ def repaint(document: Document, changes: list[tuple[Json, Change]], textures: Te
             if change and user.get("material") != primitive.get("material"):
                 need = None if change.moved_to is None else Change((), change.moved_to)
             users.setdefault(user.get("material"), {}).setdefault(need, []).append(user)
+    heirs: dict[int, list[Heir]] = {}
     for index, needs in users.items():
         old = {"name": "paint", "pbrMetallicRoughness": {"metallicFactor": 0.0}}
         if index is not None:
             old = document.json["materials"][index]
-        in_place = index is not None and None not in needs
         for k, need in enumerate(filter(None, needs)):
             staying = [name for name, _ in need.textures if name != "baseColor" and not textures.can_bake(index, name)]
             material = _changed(old, need, staying)
-            if in_place and k == 0:
-                document.json["materials"][index] = material
-                continue
-            if "name" in material and (index is not None or k):
-                material["name"] = f"{material['name']}.{k + 1}"
-            clone = document.add("materials", material)
+            if index is not None and None not in needs and k == 0:
+                heir, document.json["materials"][index] = index, material
+            else:
+                if "name" in material and (index is not None or k):
+                    material["name"] = f"{material['name']}.{k + 1}"
+                heir = document.add("materials", material)
             for user in needs[need]:
-                user["material"] = clone
+                user["material"] = heir
+            if index is not None:
+                heirs.setdefault(index, []).append(Heir(heir, painted="baseColor" in dict(need.textures)))
+    follow_materials(document, heirs)
 
 
 def _changed(old: Json, change: Change, staying: Collection[SlotName]) -> Json:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jigsaw3d
 
-from ..files import ASSET_OUTPUTS, PREVIEW_OUTPUTS, check_output, check_suffix
+from ..files import ASSET_OUTPUTS, PREVIEW_OUTPUTS, check_distinct, check_folder, check_output, check_suffix, exists
 from ..progress import Progress
 from .flags import Commands, add_command, add_options, options_given
 from .look_flags import add_look_flags, style_given
@@ -48,7 +48,7 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preview",
         metavar="FILE",
-        type=Path,
+        type=lambda text: Path(text) if text else True,
         nargs="?",
         const=True,
         help="also write a preview (default: OUT.preview.png)",
@@ -58,6 +58,8 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
 
 def _stylize(args: argparse.Namespace) -> None:
     """Paint an asset in the style of a picture"""
+    if args.style is None and args.look is None and isinstance(args.preview, Path) and exists(args.preview):
+        args.style, args.preview = args.preview, True  # MESH --preview STYLE
 
     def paint(progress: Progress) -> "jigsaw3d.Result":
         style, keywords = style_given(args)
@@ -82,22 +84,25 @@ def _demo(args: argparse.Namespace) -> None:
 
 
 def _paint(args: argparse.Namespace, paint: Callable[[Progress], "jigsaw3d.Result"]) -> None:
-    inputs = [path for path in (args.mesh, args.style) if path]
+    """What is plainly wrong with the outputs is refused first, as painting may take long."""
+    inputs = [path for name in ("mesh", "style", "look", "mask") if (path := vars(args).get(name))]
     check_output(args.output, inputs)
     check_suffix(args.output, ASSET_OUTPUTS)
     preview = args.output.with_suffix(".preview.png") if args.preview is True else args.preview
+    look = vars(args).get("save_look")
+    for path in filter(None, (preview, look)):
+        check_output(path, inputs)
     if preview:
-        check_output(preview, inputs)
         check_suffix(preview, PREVIEW_OUTPUTS)
+    for folder in filter(None, (args.maps, args.save_views)):
+        check_folder(folder)
+    check_distinct(filter(None, (args.output, preview, look)))
+    if args.save_views:
+        from ..views.folder import check_untouched
+
+        check_untouched(args.save_views)
     with progress_bar(args.quiet) as progress:
         result = paint(progress)
-        result.save(
-            args.output,
-            maps=args.maps,
-            views=args.save_views,
-            preview=preview,
-            look=vars(args).get("save_look"),
-            progress=progress,
-        )
+        result.save(args.output, maps=args.maps, views=args.save_views, preview=preview, look=look, progress=progress)
     report = result.report
     print(json.dumps(dataclasses.asdict(report)) if args.json else "\n".join(map(printable, str(report).split("\n"))))

@@ -3,10 +3,9 @@
 import argparse
 import threading
 import webbrowser
-from importlib.util import find_spec
 from pathlib import Path
 
-from ..errors import Jigsaw3DError
+from ..extras import require
 from ..files import read_file
 from .flags import Commands, add_command
 from .painting import MESH_HELP
@@ -24,8 +23,7 @@ def register(commands: Commands) -> None:
 
 def _studio(args: argparse.Namespace) -> None:
     """Paint in the browser, with sliders and a 3D view"""
-    if missing := [name for name in ("fastapi", "uvicorn") if find_spec(name) is None]:
-        raise Jigsaw3DError(f"the studio needs {' and '.join(missing)}: run pip install 'jigsaw3d[studio]'")
+    require("the studio", "studio", ["fastapi", "uvicorn"])
     for path in filter(None, (args.mesh, args.style)):
         read_file(path)
     from ..studio.server import listen, serve

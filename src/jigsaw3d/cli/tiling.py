@@ -18,11 +18,7 @@ def register(commands: Commands) -> None:
         "--size", metavar="N|WxH", type=_size, default=1024, help="in pixels, from 64 to 8192 (default: 1024)"
     )
     parser.add_argument(
-        "--stroke-size",
-        metavar="0.1..10",
-        type=float,
-        default=1.0,
-        help="at 2 the pattern is twice as large (default: 1)",
+        "--stroke-size", metavar="N", type=float, default=1.0, help="at 2 the pattern is twice as large (default: 1)"
     )
     add_picture_flags(parser)
     add_options(parser, ["seed"])

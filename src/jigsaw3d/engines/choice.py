@@ -1,7 +1,7 @@
 """Running the engine that the options name."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,11 +19,40 @@ from .surface.exemplar import Exemplar
 from .surface.recolouring import Recolouring
 from .surface.synthesis import SIDES, keys_at
 
+if TYPE_CHECKING:
+    from .jigsaw.painter import ViewPainter
+
 
 class Painting(NamedTuple):
     paint: Paint
     views: list[PaintedView]
     """What it was made from, if the engine paints views."""
+
+
+class Models:
+    """Keeps the jigsaw engine's model loaded from one part, or one asset, to the next."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[Options, ViewPainter] = {}
+
+    def jigsaw(self, options: Options, progress: Progress) -> "ViewPainter":
+        from . import jigsaw
+
+        key = replace(options, stroke_size=1.0)  # that alone is fitted to each asset
+        if key not in self._loaded:
+            self._loaded.clear()  # first, since two may not fit
+            self._loaded[key] = jigsaw.load(options, progress)
+        return self._loaded[key]
+
+
+def check_engine(options: Options) -> None:
+    """Refuse options that their engine cannot honour."""
+    if options.engine != "progressive" and options.views not in (None, "6"):
+        raise Jigsaw3DError(f"--views {options.views} is for --engine progressive and for `jigsaw3d render`")
+    if options.engine == "surface" and options.refine:
+        raise Jigsaw3DError("--refine works on painted views: use it with a diffusion engine, or `jigsaw3d bake`")
+    if options.engine != "surface" and options.material:
+        raise Jigsaw3DError("--material needs no diffusion model: leave out --engine")
 
 
 def study(references: list[Reference], options: Options) -> None:
@@ -35,33 +64,32 @@ def study(references: list[Reference], options: Options) -> None:
 
 
 def run_engine(
-    surface: Surface, reference: Reference, options: Options, progress: Progress, recolouring: Recolouring | None = None
+    surface: Surface,
+    reference: Reference,
+    options: Options,
+    progress: Progress,
+    recolouring: Recolouring | None = None,
+    models: Models | None = None,
 ) -> Painting:
-    if options.engine != "progressive" and options.views not in (None, "6"):
-        raise Jigsaw3DError(f"--views {options.views} is for --engine progressive and for `jigsaw3d render`")
     if options.engine == "surface":
-        if options.refine:
-            raise Jigsaw3DError("--refine works on painted views: use it with a diffusion engine, or `jigsaw3d bake`")
         if options.material:
             from .material import paint_material
 
             return Painting(paint_material(surface, reference, options, progress), [])
         return Painting(paint_surface(surface, reference, options, progress, recolouring), [])
-    if options.material:
-        raise Jigsaw3DError("--material needs no diffusion model: leave out --engine")
     from .from_views import paint_from_views  # slow to import
 
-    engine = progressive.paint_views if options.engine == "progressive" else _jigsaw_views
-    views = engine(surface, reference, options, progress)
-    if options.engine == "progressive":  # it has aligned each view already
-        options = replace(options, flow=False)
+    if options.engine == "progressive":
+        views = progressive.paint_views(surface, reference, options, progress)
+        options = replace(options, flow=False)  # it has aligned each view already
+    else:
+        views = _jigsaw_views((models or Models()).jigsaw(options, progress), surface, reference, options, progress)
     return Painting(paint_from_views(surface, views, reference, options, progress), views)
 
 
-def _jigsaw_views(surface: Surface, reference: Reference, options: Options, progress: Progress) -> list[PaintedView]:
-    from . import jigsaw
-
-    painter = jigsaw.load(options, progress)
+def _jigsaw_views(
+    painter: "ViewPainter", surface: Surface, reference: Reference, options: Options, progress: Progress
+) -> list[PaintedView]:
     progress("render", 0.0)
     renders = render(surface, list(SIX_VIEWS.values()), painter.size)
     positions, normals, mask = (

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Array, distinct_rows, dot, f32, i32, length, unit
 from .surface import Surface, per_surface
@@ -80,5 +79,7 @@ def bends_of(surface: Surface, among: Array | bool, most: int, finest: float) ->
 
 def components(pairs: Array, count: int) -> Array:  # (E, 2) -> (count,)
     """A label for each of `count` items, shared by those that the pairs connect."""
+    from scipy.sparse.csgraph import connected_components  # slow to import, and a refusal needs none of it
+
     graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
     return connected_components(graph, directed=False)[1]

@@ -2,10 +2,8 @@
 
 import functools
 import shlex
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
-from ..asset.container import read_gltf
-from ..asset.document import Document
 from ..look_file import look_bytes
 from ..options import Options
 from ..pipeline import paint_asset
@@ -45,7 +43,7 @@ class Easel:
     def variation(self, recipe: Recipe, stopwatch: Stopwatch) -> Json:
         result = self._paint(recipe, stopwatch)
         stopwatch("preview", 0.0)
-        return {"url": thumbnail(_document(result), recipe.asset.up)}
+        return {"url": thumbnail(result.document, recipe.asset.up)}
 
     def final(self, recipe: Recipe, stopwatch: Stopwatch) -> Json:
         """With the files to download, and the command that makes the same GLB from the look."""
@@ -69,7 +67,7 @@ class Easel:
 
     def _shown(self, result: Result, recipe: Recipe) -> Json:
         return {
-            "view": self._published(viewer_glb(_document(result), recipe.asset.up)),
+            "view": self._published(viewer_glb(result.document, recipe.asset.up)),
             "size": recipe.settings.size,
             "changed": result.report.changed,
             "kept": result.report.kept,
@@ -78,7 +76,3 @@ class Easel:
 
     def _published(self, data: bytes) -> str:
         return f"/api/files/{self.files.put(data)}"
-
-
-def _document(result: Result) -> Document:
-    return read_gltf(Path("result.glb"), result.glb())

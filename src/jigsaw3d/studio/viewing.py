@@ -11,7 +11,7 @@ from ..asset.container import glb_bytes
 from ..asset.document import Document
 from ..geometry.surface import Surface
 from ..images import decode_texture, encode_png
-from ..preview import Stage
+from ..preview import portrait
 
 _HALF = 0.5**0.5
 _UPRIGHT = {
@@ -21,7 +21,7 @@ _UPRIGHT = {
     "x": [0, 0, _HALF, _HALF],
     "-x": [0, 0, -_HALF, _HALF],
 }
-_THUMBNAIL_SIDE, _THUMBNAIL_POSE = 176, (30, 18)
+_THUMBNAIL_SIDE = 176
 
 
 def viewer_glb(document: Document, up: str) -> bytes:
@@ -48,8 +48,7 @@ def viewer_glb(document: Document, up: str) -> bytes:
 
 
 def thumbnail(document: Document, up: str) -> str:
-    stage = Stage(Surface.of(document, up))
-    return data_url(stage.photograph(stage.framing([_THUMBNAIL_POSE])[0], _THUMBNAIL_SIDE))
+    return data_url(portrait(Surface.of(document, up), _THUMBNAIL_SIDE))
 
 
 def data_url(image: Image.Image) -> str:

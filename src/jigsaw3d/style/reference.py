@@ -22,6 +22,8 @@ _MOST_ELONGATED = 16
 class Reference:
     pixels: Array  # (H, W, 3) sRGB bytes; where they do not count, a mirror image of nearby ones that do
     counts: Array  # (H, W) bool
+    enlarged: int = 1
+    """How many times a small picture was enlarged, each way."""
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
@@ -49,12 +51,13 @@ class Reference:
             pixels, counts = wide
         if not counts.all():
             pixels = _mirrored_outwards(pixels, counts)
-        if counts.size < _FEWEST_PIXELS:
-            size = [side * int(np.ceil((_FEWEST_PIXELS / counts.size) ** 0.5)) for side in counts.shape[::-1]]
+        enlarged = int(np.ceil((_FEWEST_PIXELS / counts.size) ** 0.5))
+        if enlarged > 1:
+            size = [side * enlarged for side in counts.shape[::-1]]
             is_pixel_art = counts.size <= 256**2 and Image.fromarray(pixels).getcolors(64) is not None
             pixels = _resized(pixels, size, Image.Resampling.NEAREST if is_pixel_art else Image.Resampling.BICUBIC)
             counts = _resized(counts, size, Image.Resampling.NEAREST)
-        return cls(np.ascontiguousarray(pixels), counts)
+        return cls(np.ascontiguousarray(pixels), counts, enlarged)
 
 
 def _resized(image: Array, size: list[int], how: Image.Resampling) -> Array:

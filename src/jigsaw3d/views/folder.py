@@ -43,8 +43,8 @@ def folder_files(
         camera = seen.camera
         pose = {"azimuth": camera.azimuth_degrees, "elevation": camera.elevation_degrees, "span": camera.span}
         axes = dict(zip(("right", "up", "back"), camera.axes.round(7).tolist(), strict=True))
-        digest = None if painted else hashlib.sha256(images["color"]).hexdigest()
-        entries.append({**pose, **axes, **names, "unpainted_sha256": digest})
+        digest = hashlib.sha256(images["color"]).hexdigest()
+        entries.append({**pose, **axes, **names, "sha256": digest, "unpainted_sha256": None if painted else digest})
     frame = {"up": up, "centre": surface.world_centre.tolist(), "size": surface.world_size, "box": surface.box.tolist()}
     index = {"format": "jigsaw3d-views", "version": VERSION, "frame": frame, "views": entries}
     return files | {folder / _INDEX: json.dumps(index, indent=1).encode()}
@@ -65,14 +65,28 @@ def _images(seen: Render, painted: PaintedView | None) -> dict[str, bytes]:
 
 def check_unpainted(folder: Path) -> None:
     """Rendering again must not wipe out the painting that someone has done since."""
+    if path := _changed_view(folder, ["unpainted_sha256"]):
+        raise Jigsaw3DError(f"{path}: was painted after it was rendered; render into another folder")
+
+
+def check_untouched(folder: Path) -> None:
+    """Saved views replace those of an earlier run, but not what someone has painted since."""
+    if path := _changed_view(folder, ["sha256", "unpainted_sha256"]):
+        raise Jigsaw3DError(f"{path}: was painted after it was written; save the views into another folder")
+
+
+def _changed_view(folder: Path, keys: Sequence[str]) -> Path | None:
+    """A colour image that has none of the digests under `keys`. Those past the last are left from older runs."""
     try:
         entries = json.loads((folder / _INDEX).read_bytes())["views"]
-        written = {f"color_{k:02}.png": entry["unpainted_sha256"] for k, entry in enumerate(entries)}
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):  # not a folder of ours
-        return
-    for name, digest in written.items():
-        if (folder / name).is_file() and hashlib.sha256(read_file(folder / name)).hexdigest() != digest:
-            raise Jigsaw3DError(f"{folder / name}: was painted after it was rendered; render into another folder")
+        digests = {entry.get(key) for entry in entries for key in keys}
+        last = max(str(entry["color"]) for entry in entries)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):  # not a folder of ours
+        return None
+    for path in sorted(folder.glob("color_[0-9][0-9].png")):
+        if path.name <= last and hashlib.sha256(read_file(path)).hexdigest() not in digests:
+            return path
+    return None
 
 
 def read_folder(folder: Path) -> Folder:

@@ -4,19 +4,13 @@ Tensor shapes use these letters: B images, G prompts, N and T image and text tok
 S the side of a view in pixels, and h and w the rows and columns of its latents.
 """
 
-from importlib.util import find_spec
-
-from ...errors import Jigsaw3DError
+from ...extras import require
 
 _EXTRA = ("torch", "diffusers", "transformers", "accelerate", "safetensors", "huggingface_hub", "psutil")
 
 
 def require_extra(engine: str, *more: str) -> None:
-    if missing := [name for name in (*_EXTRA, *more) if find_spec(name) is None]:
-        raise Jigsaw3DError(
-            f"the {engine} engine needs {', '.join(missing)}: run pip install 'jigsaw3d[diffusion]', "
-            "or use --engine surface"
-        )
+    require(f"the {engine} engine", "diffusion", (*_EXTRA, *more), instead="--engine surface")
 
 
 def first_line(error: BaseException) -> str:

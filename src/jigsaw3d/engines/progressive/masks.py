@@ -1,7 +1,6 @@
 """Foreground masks from BiRefNet, as an ONNX file so that no code comes with the weights."""
 
 from collections.abc import Collection
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from PIL import Image
 
 from ...arrays import Array, f32
 from ...errors import Jigsaw3DError
+from ...extras import require
 from ..diffusion import first_line
 from ..diffusion.sources import BIREFNET, Files, locate
 
@@ -23,8 +23,7 @@ def locate_segmenter(name: str) -> Files | None:
     path = Path(name).expanduser()
     if name != "birefnet" and "/" not in name and not path.exists():
         raise Jigsaw3DError(f"masks must be geometry, birefnet, an .onnx file or a hub id, not {name!r}")
-    if find_spec("onnxruntime") is None:
-        raise Jigsaw3DError("BiRefNet needs onnxruntime: run pip install onnxruntime, or use --masks geometry")
+    require("BiRefNet", "masks", ["onnxruntime"], instead="--masks geometry")
     if path.is_file():
         return Files(name, path.parent, {path.name: path.stat().st_size})
     return locate(BIREFNET if name == "birefnet" else name, _choose)
