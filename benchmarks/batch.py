@@ -7,13 +7,12 @@ code is cached first. Exits 1 if the batch takes more than 0.6 of the time. POSI
 """
 
 import argparse
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from commands import run_command
 
 ROOT = Path(__file__).resolve().parents[1]
 TARGET = 0.6
@@ -38,11 +37,8 @@ def make_assets(folder: Path, count: int, source: Path | None) -> list[Path]:
 
 def timed(commands: list[list[object]], flags: list[str]) -> tuple[float, float]:
     """Wall and CPU seconds."""
-    start, before = time.perf_counter(), os.times()
-    for command in commands:
-        arguments = [sys.executable, "-m", "jigsaw3d", *map(str, command), "-q", *flags]
-        subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
+    runs = [run_command(*command, *flags) for command in commands]
+    return sum(run.seconds for run in runs), sum(run.cpu_seconds for run in runs)
 
 
 def main() -> int:

@@ -1,15 +1,12 @@
 """Assets a second that `jigsaw3d dataset` renders at 512 px. The target is 2 on two cores, start-up included."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import trimesh
+from commands import run_command
 from PIL import Image
 
 
@@ -27,9 +24,7 @@ def write_asset(path, rng):
 
 def run(assets):
     """Wall and CPU seconds."""
-    before, start = os.times(), time.perf_counter()
-    subprocess.run([sys.executable, "-m", "jigsaw3d", "dataset", "-q", assets, "-o", f"{assets}-pairs"], check=True)
-    return time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
+    return run_command("dataset", assets, "-o", f"{assets}-pairs")[:2]
 
 
 def main():

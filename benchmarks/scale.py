@@ -6,23 +6,14 @@ Each run is a process of its own, with the compiled code already cached. Exits 1
 """
 
 import multiprocessing
-import os
 import struct
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
-from typing import NamedTuple
 
-
-class Run(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    gigabytes: float
-
+from commands import Run, run_command
 
 Checks = Iterator[tuple[str, float, float]]
 """What was measured, its value, and the most that it may be."""
@@ -53,17 +44,11 @@ def make_inputs() -> None:
 
 
 def stylize(mesh: str, style: str = "style.jpg", size: int = 2048, *, refused: bool = False) -> Run:
-    command = [sys.executable, "-m", "jigsaw3d", "stylize", "-q", mesh, style, "-o", "out.glb", f"--size={size}"]
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if bool(status) != refused or (refused and "limit" not in output):
-        raise SystemExit(output)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    run = Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+    run = run_command("stylize", mesh, style, "-o", "out.glb", f"--size={size}", refused=refused)
+    if refused and "limit" not in run.output:
+        raise SystemExit(run.output)
     print(f"{mesh}, {style}, {size}²: {run.seconds:.1f} s, {run.cpu_seconds:.1f} s of CPU, {run.gigabytes:.2f} GB")
-    print(f"    {output.splitlines()[-1]}", flush=True)
+    print(f"    {run.output.splitlines()[-1]}", flush=True)
     return run
 
 

@@ -5,13 +5,13 @@ python benchmarks/tiles.py PICTURES [--size 1024] [--meshes FILE ...]
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from commands import run_command
 from PIL import Image
 
 from jigsaw3d.tiles import save_tile
@@ -30,10 +30,8 @@ def border_ratio(path: Path) -> float:
 
 def command_seconds(*words: object) -> float:
     """The second of two runs, so that nothing is compiled."""
-    for _ in range(2):
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "jigsaw3d", *map(str, words), "-q"], check=True, capture_output=True)
-    return time.perf_counter() - start
+    run_command(*words)
+    return run_command(*words).seconds
 
 
 def main() -> int:

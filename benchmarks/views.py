@@ -5,13 +5,12 @@ python benchmarks/views.py speed|round-trip|cameras|flow|refine|delight ASSET...
 
 import argparse
 import logging
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from commands import run_command
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -27,11 +26,10 @@ from jigsaw3d.views.rigs import cameras_for, sightings
 
 def bake_command(asset: Path, folder: Path, *flags: str) -> str:
     """The second of two runs, so that nothing is left to compile."""
-    command = [sys.executable, "-m", "jigsaw3d", "bake", asset, folder, "-o", folder / "out.glb", "-q", *flags]
-    subprocess.run([*command, "--size", "256"], check=True, capture_output=True)
-    start = time.perf_counter()
-    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    return f"{time.perf_counter() - start:.1f} s, with start-up; {report.splitlines()[-1]}"
+    command = ["bake", asset, folder, "-o", folder / "out.glb", *flags]
+    run_command(*command, "--size", "256")
+    run = run_command(*command)
+    return f"{run.seconds:.1f} s, with start-up; {run.output.splitlines()[-1]}"
 
 
 def speed(asset: Path, folder: Path) -> str:
