@@ -92,11 +92,10 @@ def test_keep_content_decides_whether_a_marking_shows(surface_of, picture):
     for keep in (0.0, 0.5):
         points, paint = painted(surface, Picture.open(picture).reference, keep_content=keep)
         radius = np.linalg.norm(points.position, axis=1)
-        contrast[keep] = (
-            paint[(radius > 0.042) & (radius < 0.05)].mean() - paint[(radius > 0.028) & (radius < 0.036)].mean()
-        )
-    assert contrast[0.5] > 0.25
-    assert abs(contrast[0.0]) < 0.1
+        outside, inside = (paint[abs(radius - ring) < 0.004].mean(axis=0) for ring in (0.046, 0.032))
+        contrast[keep] = np.linalg.norm(outside - inside)
+    assert contrast[0.5] > 0.5
+    assert contrast[0.0] < 0.15
 
 
 def test_stroke_size_scales_the_strokes(surface_of):
