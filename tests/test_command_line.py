@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import builders as b
+import numpy as np
 import pytest
+from PIL import Image
 
 import jigsaw3d
 from jigsaw3d.cli import main
@@ -52,3 +54,9 @@ def test_what_cannot_be_done_is_said_plainly(mesh, picture, refusal, tmp_path, m
 def test_a_preview_is_a_whole_number_of_pixels(mesh):
     with pytest.raises(jigsaw3d.Jigsaw3DError, match="whole pixels"):
         jigsaw3d.save_preview(mesh, "sheet.png", size=64.5)
+
+
+def test_a_bare_mesh_stands_out_from_the_previews_backdrop(tmp_path):
+    path = b.asset_of(b.grid()).save(tmp_path / "bare.glb")
+    first = np.array(Image.open(jigsaw3d.save_preview(path, tmp_path / "sheet.png", size=32)), int)[:32, :32]
+    assert (first[0, 0] - first[16, 16]).min() > 40

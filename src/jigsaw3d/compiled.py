@@ -7,7 +7,7 @@ threads, so neither do results. Unlike Numba's own pool, this is safe under conc
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import numba
@@ -57,8 +57,29 @@ def meanwhile(work: Callable[[], R]) -> Iterator[Future[R]]:
 @contextmanager
 def running(stopwatch: Stopwatch) -> Iterator[None]:
     """Show compilation as a stage of its own, and keep BLAS to one thread, as its sums vary with the count."""
-    with event.install_listener("numba:compile", _CompileStage(stopwatch)), threadpool_limits(1, "blas"):
+    with event.install_listener("numba:compile", _CompileStage(stopwatch)), _one_blas_thread:
         yield
+
+
+class _OneBlasThread:
+    """The limit holds for the whole process, so of calls that overlap, only the last to finish lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._limits, self._calls = threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._limits.enter_context(threadpool_limits(1, "blas"))
+            self._calls += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                self._limits.close()
+
+
+_one_blas_thread = _OneBlasThread()
 
 
 class _CompileStage(event.Listener):

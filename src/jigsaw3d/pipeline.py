@@ -48,9 +48,9 @@ def paint_asset(
     """Call this inside `running(stopwatch)`. `models` keeps what is loaded for the next asset."""
     check_engine(look.options)
     models = models or Models()
-    references = {key: picture.reference for key, picture in look.pictures.items()}
     surface, parts = bench.unlocked(look), bench.parts(look)
     options = bench.fitted_options(look.options, look.stroke_size_world)
+    references = {key: picture.reference for key, picture in look.pictures.items()}
     stopwatch("unwrap", 0.0)
     with meanwhile(lambda: study([references[key] for key in parts], options)):
         bench.pages(surface, options, stopwatch)

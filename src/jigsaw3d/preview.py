@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from .arrays import Array, f32, unit
-from .asset.materials import metalness, pbr, slot_of, transmission
+from .asset.materials import base_tint, metalness, pbr, slot_of, transmission
 from .bake.maps import old_maps
 from .colour import to_bytes, to_linear, to_srgb
 from .compiled import in_parallel
@@ -27,6 +27,8 @@ _BACKGROUND = 240
 _LIGHTS = [((-0.45, 0.62, 0.64), 0.72), ((0.8, 0.1, 0.35), 0.16)]
 """Directions as the camera sees them, and strengths. With the sky, a well-lit surface shows about its own colour."""
 _SKY = 0.45
+_CLAY = 0.72
+"""The sRGB grey of an asset that is plain white all over, which would vanish into the backdrop."""
 
 
 def preview_bytes(surface: Surface, path: Path, size: int, progress: Progress) -> bytes:
@@ -67,6 +69,9 @@ class Stage:
         materials = [piece.primitive.material for piece in surface.pieces]
         self._maps = old_maps(surface)
         self._colours = old_colours(surface)
+        self._is_bare = not any(slot_of(m, "baseColor") for m in materials) and all(
+            (base_tint(primitive)[:, :3] == 1).all() for primitive in {piece.primitive for piece in surface.pieces}
+        )
         self._roughness = f32([pbr(m).get("roughnessFactor", 1.0) for m in materials])
         self._metalness = f32([metalness(m) for m in materials])
         self._occlusion = f32([m.get("occlusionTexture", {}).get("strength", 1.0) for m in materials])
@@ -84,26 +89,26 @@ class Stage:
         reach = max(np.abs(used @ f32(Camera(*pose).axes[:2].T)).max() for pose in poses)
         return [Camera(*pose, 2.1 * float(reach)) for pose in poses]
 
-    def photograph(self, camera: Camera, size: int, *, lit: bool = True) -> Image.Image:
+    def photograph(self, camera: Camera, size: int) -> Image.Image:
         surface, side = self._surface, 2 * size
         facing = surface.shown & (self._two_sided | (surface.face_normals @ camera.axes[2] > 0))
         image = np.full((side * side, 3), _BACKGROUND, np.uint8)
         solid = view(surface, camera, side, np.flatnonzero(facing & ~self._blended))
         pixels, points = seen_points(surface, camera, solid)
-        image[pixels] = to_bytes(self._shade(points, camera, lit)[:, :3])
+        image[pixels] = to_bytes(self._shade(points, camera)[:, :3])
         if self._blended.any():  # one layer of see-through surface, over the solid ones
             veil = view(surface, camera, side, np.flatnonzero(facing & self._blended), cutouts=False)
             veil.face[veil.nearness < solid.nearness] = -1
             pixels, points = seen_points(surface, camera, veil)
-            colour = self._shade(points, camera, lit)
+            colour = self._shade(points, camera)
             alpha = colour[:, 3:] * (1 - self._clearness[surface.piece_of[points.face], None])
             image[pixels] = to_bytes(alpha * colour[:, :3] + (1 - alpha) * image[pixels] / 255)
         return Image.fromarray(image.reshape(side, side, 3)).reduce(2)
 
-    def _shade(self, points: Points, camera: Camera, lit: bool) -> Array:  # (N, 4) sRGB and alpha
+    def _shade(self, points: Points, camera: Camera) -> Array:  # (N, 4) sRGB and alpha
         stored = self._colours.at(points)
-        if not lit:
-            return stored
+        if self._is_bare:
+            stored[:, :3] = _CLAY
         maps = {name: layer.at(points) for name, layer in self._maps.items()}
         piece, white, axes = self._surface.piece_of[points.face], np.ones((1, 4), np.float32), f32(camera.axes)
         normal = points.normal
@@ -111,11 +116,8 @@ class Stage:
             tilt = 2 * maps["normal"][:, :3] - 1
             flat = np.einsum("nk,nkac,na->nc", points.weights, self._axes[points.face], tilt[:, :2], optimize=True)
             normal = unit(flat + normal * tilt[:, 2:])
-        normal = (
-            normal
-            @ axes.T
-            * np.where(self._surface.face_normals[points.face] @ axes[2] < 0, -1, 1).astype("f4")[:, None]
-        )
+        side = f32(np.where(self._surface.face_normals[points.face] @ axes[2] < 0, -1, 1))
+        normal = normal @ axes.T * side[:, None]
         base = to_linear(stored[:, :3])
         rough = np.maximum(self._roughness[piece] * maps.get("metallicRoughness", white)[:, 1], 0.15)
         metal = (self._metalness[piece] * maps.get("metallicRoughness", white)[:, 2])[:, None]

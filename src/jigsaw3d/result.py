@@ -76,7 +76,7 @@ class Result:
             write_files(dict(extras) | files, self.document.sources)
             stopwatch("save", 1.0)
         self.report.seconds |= stopwatch.seconds
-        self.report.files += [str(file) for file in dict.fromkeys([path, *files, *dict(extras)])]
+        self.report.files = list(dict.fromkeys(map(str, [*self.report.files, path, *files, *dict(extras)])))
         if lost:
             self.report.notes.append(f"{path.name} cannot hold {', '.join(lost)}; a .glb keeps them.")
         return path

@@ -1,3 +1,4 @@
+import builders as b
 import numpy as np
 import pytest
 from imported import (
@@ -112,3 +113,13 @@ def test_what_is_lost(document):
     }
     expected = ["the rig", "animation clips", "morph targets", "maps that use other UVs"]
     assert lost_in_obj(document) == [*expected, "material extensions (KHR_materials_sheen)"]
+
+
+def test_a_map_on_other_uvs_gives_way_to_its_mean(tmp_path):
+    asset, spot = b.Asset(), np.zeros((4, 4, 3))
+    spot[0] = 255
+    material = asset.textured(b.RAMP, emissiveFactor=[1, 1, 0], emissiveTexture=asset.slot(spot, texCoord=1))
+    material["pbrMetallicRoughness"]["metallicRoughnessTexture"] = asset.slot(spot, texCoord=1)
+    asset.mesh(b.grid() | {"TEXCOORD_1": b.grid()["TEXCOORD_0"]}, material)
+    lines = obj_files(asset, tmp_path / "a.obj")[tmp_path / "a.mtl"].decode().splitlines()
+    assert {"Ke 0.25 0.25 0", "Pr 0.25", "Pm 0.25"} <= set(lines)

@@ -150,11 +150,21 @@ class _Library:
             self._add(primitive.material, self._names[index])
         return self._names[index]
 
+    def _mean(self, material: Json, name: SlotName, levels: Array) -> Array:  # (256,) -> (3,)
+        """Stands in for a map that OBJ cannot hold. Its factor alone would make the whole surface glow, or metal."""
+        texture = self._textures.read(slot_of(material, name))
+        return np.ones(3) if texture is None else f32(levels)[texture.pixels[..., :3]].mean(axis=(0, 1), dtype=float)
+
     def _add(self, material: Json, name: str) -> None:
         *colour, alpha = pbr(material).get("baseColorFactor", [1, 1, 1, 1])
         roughness, metal = pbr(material).get("roughnessFactor", 1), metalness(material)
         strength = material.get("extensions", {}).get(_EMISSIVE_STRENGTH, {}).get("emissiveStrength", 1)
         emission = f32(material.get("emissiveFactor", [0, 0, 0])) * strength
+        slots = _slots(material)
+        if "emissive" not in slots:
+            emission *= self._mean(material, "emissive", to_linear(_LEVELS))
+        if "metallicRoughness" not in slots:
+            _, roughness, metal = self._mean(material, "metallicRoughness", _LEVELS) * [1, roughness, metal]
         mode, alphas = material.get("alphaMode", "OPAQUE"), _LEVELS * alpha
         if mode != "BLEND":
             alphas = f32((alphas >= material.get("alphaCutoff", 0.5)) | (mode == "OPAQUE"))
@@ -162,8 +172,6 @@ class _Library:
         values |= {"d": [alphas[-1]], "Pr": [roughness], "Pm": [metal], "illum": [2]}
         self.lines.append(f"newmtl {name}")
         self.lines += [" ".join([key, *(f"{value:.6g}" for value in numbers)]) for key, numbers in values.items()]
-
-        slots = _slots(material)
 
         def add_map(keyword: str, role: str, slot: SlotName, channels: list[int], levels: Array) -> None:
             """`levels` is (256, 1 or channels): what each stored byte becomes."""
