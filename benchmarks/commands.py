@@ -14,11 +14,12 @@ class Run(NamedTuple):
     output: str
 
 
-def run_command(*arguments: object, refused: bool = False) -> Run:
+def run_command(*arguments: object, refused: bool = False, **environment: str) -> Run:
     """In a process of its own, with no progress bar. Stops the script unless it fails just when it is `refused`."""
     words = [sys.executable, "-m", "jigsaw3d", *map(str, arguments), "-q"]
     start = time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    env = os.environ | environment
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env) as process:
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     if bool(status) != refused:

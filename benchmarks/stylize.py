@@ -7,13 +7,12 @@ PAIRS.tsv has a header, then a mesh and a picture on each line. Without it, the 
 
 import argparse
 import csv
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
+
+from commands import run_command
 
 import jigsaw3d
 
@@ -32,34 +31,23 @@ def read_pairs(args: argparse.Namespace) -> list[tuple[Path, Path]]:
     return [(args.corpus / row[0], args.corpus / row[1]) for row in rows]
 
 
-def command(*arguments: object, **environment: str) -> tuple[float, float]:
-    """Seconds and peak gigabytes."""
-    start = time.perf_counter()
-    words = [sys.executable, "-m", "jigsaw3d", *map(str, arguments)]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | environment) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{words} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_pair_arguments(parser)
     pairs = read_pairs(parser.parse_args())
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out.glb")
-        print(f"--help: {median(command('--help')[0] for _ in range(5)):.2f} s")
-        first, warm = (command("stylize", "-q", *pairs[-1], "-o", out, NUMBA_CACHE_DIR=folder)[0] for _ in range(2))
+        print(f"--help: {median(run_command('--help').seconds for _ in range(5)):.2f} s")
+        first, warm = (run_command("stylize", *pairs[-1], "-o", out, NUMBA_CACHE_DIR=folder).seconds for _ in range(2))
         print(f"first run: {first - warm:.1f} s more")
         # The commands come first: a child's peak memory starts from its parent's.
-        whole = [min(command("stylize", "-q", *pair, "-o", out) for _ in range(2)) for pair in pairs]
+        whole = [min(run_command("stylize", *pair, "-o", out) for _ in range(2)) for pair in pairs]
         jigsaw3d.stylize(SAMPLE / "lighthouse.glb", SAMPLE / "harbour.jpg", size=256)
         rows = []
-        for (mesh, style), (seconds, gigabytes) in zip(pairs, whole, strict=True):
+        for (mesh, style), run in zip(pairs, whole, strict=True):
             start = time.perf_counter()
             jigsaw3d.stylize(mesh, style).save(out)
-            rows.append((time.perf_counter() - start, seconds, gigabytes))
+            rows.append((time.perf_counter() - start, run.seconds, run.gigabytes))
             print(f"{mesh.name:<24}" + "API {:.2f} s, command {:.2f} s, {:.2f} GB".format(*rows[-1]))
     for name, summary in (("median", median), ("worst", max)):
         print(

@@ -7,6 +7,7 @@ CORPUS holds the public meshes and pictures that the README credits.
 
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
@@ -37,7 +38,8 @@ def main() -> None:
     for k, (mesh, style, *pose) in enumerate(pairs):
         with tempfile.TemporaryDirectory() as folder:
             stage = Stage(Surface.of(load_document(jigsaw3d.stylize(mesh, style).save(Path(folder, "out.glb")))))
-        tile = stage.photograph(stage.framing([pose])[0], 2 * SIDE).reduce(2)
+        (camera,) = stage.framing([pose])
+        tile = stage.photograph(replace(camera, span=1.08 * camera.span), 2 * SIDE).reduce(2)
         thumbnail = Image.open(style).convert("RGB")
         thumbnail.thumbnail((84, 84))
         tile.paste(thumbnail, (8, 8))

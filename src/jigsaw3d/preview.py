@@ -130,6 +130,9 @@ class Stage:
             gloss += strength * cosine * _ggx(rough**2, normal @ unit(light + f32([0, 0, 1])), cosine, normal[:, 2])
         colour = base * (1 - metal) * diffuse[:, None] + (0.04 + (base - 0.04) * metal) * gloss[:, None]
         colour += self._emission[piece] * to_linear(maps.get("emissive", white)[:, :3])
+        # The toe of Khronos's neutral tone map, which viewers use to take the sheen back out of colours.
+        darkest = np.minimum(colour.min(axis=1, keepdims=True), 0.08)
+        colour -= darkest - 6.25 * darkest**2
         stored[:, :3] = np.where(self._unlit[piece, None], stored[:, :3], to_srgb(colour))
         return stored
 
