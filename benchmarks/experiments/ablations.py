@@ -13,6 +13,7 @@ from jigsaw3d.training.settings import Recipe
 
 PATCHES = (8, 16, 32)  # of 128 px, as the paper's 32, 64 and 128 are of 512
 MASK_RATIOS = (0.0, 0.25, 0.5, 0.75)
+GUIDANCE = 1.5
 
 
 def main():
@@ -37,7 +38,8 @@ def main():
         """Palette distance, Gram distance over a flat fill's, leakage and disagreement: means over the pictures."""
         found = []
         for number, (picture, mesh) in enumerate(zip(args.pictures, cycle(args.meshes))):
-            views, shape = paint(mesh, picture, quality="fast", seed=100 * seed + number, **options), m.shape_of(mesh)
+            views = paint(mesh, picture, quality="fast", guidance=GUIDANCE, seed=100 * seed + number, **options)
+            shape = m.shape_of(mesh)
             found.append(
                 [
                     m.palette_distance(views[shape.mask], picture),

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..engines.diffusion import _EXTRA
 from ..errors import Jigsaw3DError
 from ..evaluation.settings import Scoring
 from ..options import Options, kind_of
@@ -15,7 +16,6 @@ from .flags import Commands, add_command, add_options, options_given
 from .terminal import complain, printable, progress_bar
 
 _LISTED = 20
-_EXTRA = ("torch", "diffusers", "transformers", "accelerate", "safetensors", "huggingface_hub", "psutil")
 
 
 def register(commands: Commands) -> None:

@@ -1,6 +1,7 @@
 """CLIP's image embeddings. The paper's CLIP score is lower when less of the picture's subject shows in a view."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,8 +33,9 @@ class Clip:
         config = files.read_json("config.json")
         # A whole CLIP keeps this width outside its vision settings.
         width = {"projection_dim": config["projection_dim"]} if "projection_dim" in config else {}
+        kind: Any = CLIPVisionModelWithProjection
         with _reading(files, ""):
-            model, report = CLIPVisionModelWithProjection.from_pretrained(
+            model, report = kind.from_pretrained(
                 str(files.folder), use_safetensors=True, output_loading_info=True, dtype=torch.float32, **width
             )
         if report["missing_keys"]:

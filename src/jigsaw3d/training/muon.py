@@ -16,7 +16,7 @@ class Muon(torch.optim.AdamW):
     """Matrices and convolutions move along their orthogonalised momentum. AdamW moves everything else."""
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         by_shape = defaultdict(list)
         for weight in group["params"]:
@@ -35,7 +35,7 @@ class Muon(torch.optim.AdamW):
             rate = group["lr"] * _ADAM_SIZE * min(max(shape), _WIDEST) ** 0.5
             for weight, update in zip(weights, orthogonalised(torch.stack(directions)), strict=True):
                 weight.add_(update.reshape(weight.shape), alpha=-rate)
-        super().step()
+        return super().step()
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:  # (B, M, N) -> (B, M, N)

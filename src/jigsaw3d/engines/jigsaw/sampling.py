@@ -38,9 +38,10 @@ def make_plan(settings: Settings, base_levels: Array, options: Options) -> Plan:
     steps = options.steps or (min(FAST_STEPS, settings.steps) if fast else settings.steps)
     schedule = schedule_for(sampler, shifted(base_levels, settings.shift, settings.shift_scale), steps)
     floor = FAST_GUIDANCE_ABOVE if fast else 0
-    guided = [options.guidance > 1 and sigma > floor for sigma in schedule.sigmas[:-1].tolist()]
+    guidance = 1 + (options.guidance - 1) * settings.guidance_scale
+    guided = [guidance > 1 and sigma > floor for sigma in schedule.sigmas[:-1].tolist()]
     reused = [fast and 0 < step < steps - 1 and step % 2 == 0 for step in range(steps)]
-    return Plan(sampler, schedule, options.guidance, guided, reused)
+    return Plan(sampler, schedule, guidance, guided, reused)
 
 
 def denoise(

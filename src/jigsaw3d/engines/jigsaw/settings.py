@@ -33,6 +33,7 @@ class Settings:
     multi_view_scale: float = 1.0
     reference_scale: float = 1.0
     geometry_scale: float = 1.0
+    guidance_scale: float = 1.0  # of the guidance beyond 1, for a model that the usual amount oversaturates
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=2) + "\n"
