@@ -1,5 +1,6 @@
 """The progress callback, and the stopwatch that times the stages it names."""
 
+import threading
 import time
 from collections.abc import Callable
 
@@ -19,10 +20,13 @@ class Stopwatch:
         self.current: tuple[str, float] | None = None
         self._forward = forward
         self._since = time.perf_counter()
+        self._lock = threading.Lock()
 
     def __call__(self, stage: str, done: float) -> None:
-        now = time.perf_counter()
-        if self.current:
-            self.seconds[self.current[0]] = self.seconds.get(self.current[0], 0.0) + now - self._since
-        self.current, self._since = (stage, done), now
+        done = float(done)  # callers often have a NumPy scalar
+        with self._lock:
+            now = time.perf_counter()
+            if self.current:
+                self.seconds[self.current[0]] = self.seconds.get(self.current[0], 0.0) + now - self._since
+            self.current, self._since = (stage, done), now
         self._forward(stage, done)

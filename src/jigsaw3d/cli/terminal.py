@@ -52,22 +52,23 @@ def complain(message: str) -> None:
 @contextmanager
 def progress_bar(quiet: bool) -> Iterator[Progress]:
     """A bar on a terminal. In a log, a line a stage, once the inputs are read, so that their errors stand alone."""
+    lock = threading.Lock()  # progress comes from worker threads too
     if quiet:
         yield silent
     elif sys.stderr.isatty():
         from tqdm import tqdm
 
-        with tqdm(total=100, leave=False, miniters=0, bar_format="{desc:<26}{bar:32} {n:3.0f}%  {elapsed}") as bar:
+        with tqdm(total=100, leave=False, bar_format="{desc:<26}{bar:32} {n:3}%  {elapsed}") as bar:
 
             def draw(stage: str, done: float) -> None:
-                if stage != bar.desc:
-                    bar.n = 0
-                    bar.set_description_str(stage)
-                bar.update(100 * done - bar.n)
+                with lock:
+                    if (state := (stage, round(100 * done))) != (bar.desc, bar.n):
+                        bar.desc, bar.n = state
+                        bar.refresh()
 
             yield draw
     else:
-        logged, lock = {"read"}, threading.Lock()
+        logged = {"read"}
 
         def log(stage: str, done: float) -> None:
             with lock:
