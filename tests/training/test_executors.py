@@ -61,6 +61,7 @@ def test_a_dask_cluster_outlives_its_killed_workers(tmp_path):
         jobs = [*range(5), once, "raise", *range(5, 10)]
         outcomes = list(run_jobs(act, jobs, scheduler=cluster.scheduler_address))
         (deadly,) = run_jobs(act, ["die"], scheduler=cluster.scheduler_address)
+        cluster.wait_for_workers(2)  # Dask cannot close a worker that it is still restarting
     assert len(outcomes) == len(jobs)
     assert {o.job: o.result for o in outcomes if not o.error} == {n: n * n for n in range(10)} | {once: "survived"}
     assert [o.error for o in outcomes if o.error] == ["ValueError: two lines"]
