@@ -52,6 +52,7 @@ def test_a_dask_cluster_outlives_its_killed_workers(tmp_path):
 
     once = tmp_path / "killed"
     settings = {"distributed.scheduler.allowed-failures": 1, "temporary-directory": str(tmp_path)}
+    settings["distributed.comm.timeouts.connect"] = "4s"  # Dask waits this long for a result on a dead worker
     with (
         dask.config.set(settings),
         distributed.LocalCluster(
