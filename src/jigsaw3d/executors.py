@@ -9,12 +9,12 @@ import signal
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import islice
 from multiprocessing.connection import wait
 from typing import Any, Generic, TypeVar
 
 from .errors import Jigsaw3DError
+from .extras import require
 
 Job = TypeVar("Job")
 Value = TypeVar("Value")
@@ -44,8 +44,7 @@ def run_jobs(
         raise Jigsaw3DError(f"workers must be at least 1, not {workers}")
     if scheduler is None:
         return _run_here(work, iter(jobs), workers or core_count())
-    if find_spec("distributed") is None:
-        raise Jigsaw3DError("--scheduler needs Dask: run pip install 'jigsaw3d[cluster]'")
+    require("--scheduler", "cluster", ["distributed"])
     return _run_on_dask(work, iter(jobs), scheduler)
 
 

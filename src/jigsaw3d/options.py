@@ -11,38 +11,40 @@ VIEW_SIZE, PREVIEW_SIZE = 1024, 512
 STROKE_SIZES = (0.01, 1000)
 
 
-def _option(default: Any, text: str, limits: tuple[float, float] | None = None, *, group: str = "painting") -> Any:
+def option_field(default: Any, text: str, limits: tuple[float, float] | None = None, *, group: str = "painting") -> Any:
     return field(default=default, metadata={"help": text, "limits": limits, "group": group})
 
 
 def _views(default: Any, text: str) -> Any:
-    return _option(default, text, group="views")
+    return option_field(default, text, group="views")
 
 
 def _progressive(default: Any, text: str, limits: tuple[float, float] | None = None) -> Any:
-    return _option(default, text, limits, group="progressive engine")
+    return option_field(default, text, limits, group="progressive engine")
 
 
 def _diffusion(default: Any, text: str, limits: tuple[float, float] | None = None) -> Any:
-    return _option(default, text, limits, group="diffusion engines")
+    return option_field(default, text, limits, group="diffusion engines")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """How to paint. Each field is a keyword of `stylize` and a flag of the command."""
 
-    engine: Literal["surface", "jigsaw", "progressive"] = _option(
+    engine: Literal["surface", "jigsaw", "progressive"] = option_field(
         "surface", "patch synthesis on the CPU, diffusion of six views at once, or of one view after another"
     )
-    size: int = _option(2048, "side of the textures, in texels", (256, 8192))
-    seed: int = _option(0, "another seed gives another painting", (0, 2**63 - 1))
-    keep_content: float = _option(0.5, "how strongly old markings show; 0 paints from the shape alone", (0, 1))
-    stroke_size: float = _option(1.0, "at 1 the picture is about as large as the asset", STROKE_SIZES)
-    material: bool = _option(False, "cover the asset evenly with the picture, as with brick, wood or moss")
-    detail: bool | None = _option(None, "add the picture's fine strokes to painted views (default: to small views)")
-    uv: Literal["auto", "keep", "new"] = _option("auto", "auto keeps the UVs that can be painted as they are")
-    up: Literal["x", "y", "z", "-x", "-y", "-z"] = _option("y", "the asset's up axis; the saved pose is unchanged")
-    static: bool = _option(False, "accept losing the rig and animation of an FBX or USD file")
+    size: int = option_field(2048, "side of the textures, in texels", (256, 8192))
+    seed: int = option_field(0, "another seed gives another painting", (0, 2**63 - 1))
+    keep_content: float = option_field(0.5, "how strongly old markings show; 0 paints from the shape alone", (0, 1))
+    stroke_size: float = option_field(1.0, "at 1 the picture is about as large as the asset", STROKE_SIZES)
+    material: bool = option_field(False, "cover the asset evenly with the picture, as with brick, wood or moss")
+    detail: bool | None = option_field(
+        None, "add the picture's fine strokes to painted views (default: to small views)"
+    )
+    uv: Literal["auto", "keep", "new"] = option_field("auto", "auto keeps the UVs that can be painted as they are")
+    up: Literal["x", "y", "z", "-x", "-y", "-z"] = option_field("y", "the asset's up axis; the saved pose is unchanged")
+    static: bool = option_field(False, "accept losing the rig and animation of an FBX or USD file")
 
     views: Literal["6", "16", "auto"] | None = _views(
         None, "the cameras; auto picks as few as see the asset (default: 6, and 16 for the progressive engine)"
@@ -51,7 +53,7 @@ class Options:
     flow: bool = _views(True, "align painted views with the asset's true outlines")
     refine: bool = _views(False, "take painted-in light out of the colours, and fit normals and roughness to it")
 
-    model: str | None = _diffusion(None, "adapter to load: a hub id or a folder (default: MV-Adapter's ig2mv)")
+    model: str | None = _diffusion(None, "adapter: mini, a hub id or a folder (default: MV-Adapter's ig2mv)")
     base_model: str | None = _diffusion(None, "SDXL to load: a hub id or a folder (default: the adapter's own)")
     prompt: str = _diffusion(
         None, "text that guides the views (default: high quality for jigsaw, none for progressive)"
@@ -94,7 +96,7 @@ class Options:
         for option in fields(self):
             value = getattr(self, option.name)
             if value is not None or option.default is not None:
-                _check(option, value)
+                check_option(option, value)
 
 
 def kind_of(option: Field[Any]) -> tuple[type, tuple[str, ...]]:
@@ -103,7 +105,7 @@ def kind_of(option: Field[Any]) -> tuple[type, tuple[str, ...]]:
     return (str, get_args(kind)) if get_origin(kind) is Literal else (kind, ())
 
 
-def _check(option: Field[Any], value: Any) -> None:
+def check_option(option: Field[Any], value: Any) -> None:
     kind, choices = kind_of(option)
     name = option.name.replace("_", "-")
     if limits := option.metadata["limits"]:

@@ -3,13 +3,13 @@
 import argparse
 import json
 from dataclasses import fields
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ..engines.diffusion import _EXTRA
+from ..engines.diffusion import MODULES
 from ..errors import Jigsaw3DError
 from ..evaluation.settings import Scoring
+from ..extras import require
 from ..options import Options, kind_of
 from ..training.settings import DatasetSettings, Recipe
 from .flags import Commands, add_command, add_options, options_given
@@ -40,11 +40,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--json", action="store_true", help="also print the JSON")
     _add_settings(parser, Scoring)
     add_options(parser, [option.name for option in fields(Options) if option.name != "engine"])
-
-
-def _require(command: str, extra: str, *modules: str) -> None:
-    if missing := [name for name in modules if find_spec(name) is None]:
-        raise Jigsaw3DError(f"{command} needs {', '.join(missing)}: run pip install 'jigsaw3d[{extra}]'")
 
 
 def _add_settings(parser: argparse.ArgumentParser, settings: Any) -> None:
@@ -85,7 +80,7 @@ def _dataset(args: argparse.Namespace) -> None:
 def _train(args: argparse.Namespace) -> None:
     """Train the jigsaw engine's adapter on a dataset"""
     recipe = Recipe(**options_given(args))
-    _require("train", "training", *_EXTRA, "tensorboard")
+    require("train", "training", [*MODULES, "tensorboard"])
     from ..training.loop import train
 
     with progress_bar(args.quiet) as progress:
@@ -98,7 +93,7 @@ def _evaluate(args: argparse.Namespace) -> int:
     """Score results by the paper's Gram, AdaIN and CLIP measures"""
     options = options_given(args)
     scoring = Scoring(**{field.name: options.pop(field.name) for field in fields(Scoring) if field.name in options})
-    _require("evaluate", "diffusion", *_EXTRA)
+    require("evaluate", "diffusion", MODULES)
     from ..evaluation.grid import JSON, PAGE, evaluate
 
     with progress_bar(args.quiet) as progress:

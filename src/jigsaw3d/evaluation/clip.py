@@ -11,7 +11,7 @@ from transformers import CLIPVisionModelWithProjection
 
 from ..arrays import Array, f32
 from ..colour import to_bytes
-from ..engines.diffusion.sdxl import _reading
+from ..engines.diffusion.sdxl import reading_part
 from ..engines.diffusion.sources import Files, locate
 from ..errors import Jigsaw3DError
 
@@ -34,7 +34,7 @@ class Clip:
         # A whole CLIP keeps this width outside its vision settings.
         width = {"projection_dim": config["projection_dim"]} if "projection_dim" in config else {}
         kind: Any = CLIPVisionModelWithProjection
-        with _reading(files, ""):
+        with reading_part(files, ""):
             model, report = kind.from_pretrained(
                 str(files.folder), use_safetensors=True, output_loading_info=True, dtype=torch.float32, **width
             )

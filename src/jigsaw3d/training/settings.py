@@ -4,20 +4,20 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from ..errors import Jigsaw3DError
-from ..options import _check, _option
+from ..options import check_option, option_field
 
 VIEW_MULTIPLE = 32
 
 
 def setting(group: str, default: Any, text: str, limits: tuple[float, float] | None = None) -> Any:
-    return _option(default, text, limits, group=group)
+    return option_field(default, text, limits, group=group)
 
 
 class Checked:
     def __post_init__(self: Any) -> None:
         for field in fields(self):
             if (value := getattr(self, field.name)) is not None or field.default is not None:
-                _check(field, value)
+                check_option(field, value)
 
 
 @dataclass(frozen=True, kw_only=True)

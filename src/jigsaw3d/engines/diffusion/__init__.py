@@ -6,11 +6,11 @@ S the side of a view in pixels, and h and w the rows and columns of its latents.
 
 from ...extras import require
 
-_EXTRA = ("torch", "diffusers", "transformers", "accelerate", "safetensors", "huggingface_hub", "psutil")
+MODULES = ("torch", "diffusers", "transformers", "accelerate", "safetensors", "huggingface_hub", "psutil")
 
 
 def require_extra(engine: str, *more: str) -> None:
-    require(f"the {engine} engine", "diffusion", (*_EXTRA, *more), instead="--engine surface")
+    require(f"the {engine} engine", "diffusion", (*MODULES, *more), instead="--engine surface")
 
 
 def first_line(error: BaseException) -> str:

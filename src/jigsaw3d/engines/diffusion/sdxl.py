@@ -61,7 +61,7 @@ class Base:
     def empty_unet(self) -> Any:
         """The UNet's shapes, on the meta device."""
         config = self.files.read_json("unet/config.json")
-        with _reading(self.files, "unet"), torch.device("meta"):
+        with reading_part(self.files, "unet"), torch.device("meta"):
             unet: Any = UNet2DConditionModel.from_config(config)
         for key, wanted in _SDXL_SHAPED.items():
             value = unet.config[key]
@@ -91,7 +91,7 @@ class Base:
     def load_prompt_encoder(self, hardware: Hardware) -> PromptEncoder:
         tokenizers, encoders = [], []
         for suffix, kind in (("", CLIPTextModel), ("_2", CLIPTextModelWithProjection)):
-            with _reading(self.files, f"tokenizer{suffix}"):
+            with reading_part(self.files, f"tokenizer{suffix}"):
                 folder = str(self.files.folder / f"tokenizer{suffix}")
                 tokenizers.append(CLIPTokenizer.from_pretrained(folder, local_files_only=True))
             encoders.append(_load(kind, self.files, f"text_encoder{suffix}", hardware.dtype))
@@ -113,7 +113,7 @@ class ControlNet:
         config = self.files.read_json("config.json")
         if config.get("_class_name") != "ControlNetModel":
             raise Jigsaw3DError(f"{self.files.name}: is a {config.get('_class_name')}; give a ControlNetModel for SDXL")
-        with _reading(self.files, ""), torch.device("meta"):
+        with reading_part(self.files, ""), torch.device("meta"):
             network: Any = ControlNetModel.from_config(config)
         for key in ("block_out_channels", "layers_per_block", "cross_attention_dim", "in_channels"):
             if not np.array_equal(network.config[key], unet.config[key]):
@@ -164,7 +164,7 @@ def _required(has: Collection[str], *files: str) -> list[str]:
 
 def _load(kind: Any, files: Files, part: str, dtype: torch.dtype) -> Any:
     half = any(file.rpartition("/")[0] == part and ".fp16" in file for file in files.sizes)
-    with _reading(files, part):
+    with reading_part(files, part):
         model, report = kind.from_pretrained(
             str(files.folder / part),
             variant="fp16" if half else None,
@@ -184,7 +184,7 @@ def _load(kind: Any, files: Files, part: str, dtype: torch.dtype) -> Any:
 
 
 @contextmanager
-def _reading(files: Files, part: str) -> Iterator[None]:
+def reading_part(files: Files, part: str) -> Iterator[None]:
     """Silence the libraries' reports and progress bars, and turn their many kinds of error into ours."""
     logs: list[Any] = [diffusers.utils.logging, transformers.utils.logging]
     before = [(log.get_verbosity(), log.is_progress_bar_enabled()) for log in logs]
