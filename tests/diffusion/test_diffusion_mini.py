@@ -43,5 +43,5 @@ def test_the_command_runs_it_without_a_warning(command, picture, tmp_path, caplo
 
 
 def test_a_base_that_predicts_noise_is_refused(tiny_model):
-    with pytest.raises(Jigsaw3DError, match="needs a base with v_prediction"):
+    with pytest.raises(Jigsaw3DError, match="give an SDXL base with v_prediction"):
         jigsaw.load(Options(engine="jigsaw", model="mini", base_model=str(tiny_model / "base")), silent)

@@ -12,7 +12,7 @@ from jigsaw3d.engines.diffusion.hardware import Hardware
 from jigsaw3d.engines.diffusion.prompts import Prompt
 from jigsaw3d.engines.jigsaw.adapter import Adapter
 from jigsaw3d.engines.jigsaw.denoiser import Denoiser
-from jigsaw3d.engines.jigsaw.prediction import as_noise
+from jigsaw3d.engines.jigsaw.sampling import as_noise
 from jigsaw3d.training.examples import Examples
 from jigsaw3d.training.loop import learning_rate
 from jigsaw3d.training.muon import orthogonalised

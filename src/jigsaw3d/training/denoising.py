@@ -16,8 +16,7 @@ from ..engines.diffusion.sdxl import Base
 from ..engines.diffusion.sources import HALF_PRECISION_VAE, SDXL, download
 from ..engines.jigsaw import checkpoint
 from ..engines.jigsaw.attention import VIEWS
-from ..engines.jigsaw.prediction import as_noise, noise_levels_of, prediction_of
-from ..engines.jigsaw.sampling import FAST_STEPS
+from ..engines.jigsaw.sampling import FAST_STEPS, as_noise
 from ..engines.jigsaw.settings import Settings
 from ..errors import Jigsaw3DError
 from ..progress import Progress
@@ -42,7 +41,7 @@ class Denoising(Objective):
         self._base = Base.locate(base, vae)
         settings = start.settings if start else paper_settings(size, self._base)
         settings = replace(settings, size=size, base_model=_lasting(base), vae=vae and _lasting(vae))
-        self._levels = shifted(noise_levels_of(self._base, settings), settings.shift, settings.shift_scale)
+        self._levels = shifted(self._base.noise_levels(settings.prediction), settings.shift, settings.shift_scale)
         self._small = sum(weight.numel() for weight in self._base.empty_unet().parameters()) < SMALL_MODEL
         if hardware.device.type == "cpu" and not self._small:
             raise Jigsaw3DError("training this base model needs a GPU and torch finds none; on a CPU, try --model mini")
@@ -116,7 +115,7 @@ class Denoising(Objective):
 
 def paper_settings(size: int, base: Base) -> Settings:
     return Settings(
-        size=size, attention="row", shift="uniform", shift_scale=VIEWS, sampler="ddpm", prediction=prediction_of(base)
+        size=size, attention="row", shift="uniform", shift_scale=VIEWS, sampler="ddpm", prediction=base.prediction()
     )
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from ...arrays import Array
 
 Shift = Literal["interpolated", "uniform"]
+Prediction = Literal["epsilon", "v_prediction"]
+"""What a UNet predicts: the noise ε, as SDXL does, or v (Salimans and Ho 2022), as mini does."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from . import first_line
 from .autoencoder import Autoencoder
 from .hardware import Hardware, is_out_of_memory
 from .prompts import PromptEncoder
-from .schedule import noise_levels
+from .schedule import Prediction, noise_levels
 from .sources import PICKLES, Files, locate
 
 _SCHEDULER = "scheduler/scheduler_config.json"
@@ -69,10 +69,16 @@ class Base:
                 raise Jigsaw3DError(f"{self.files.name}: its UNet has {key} = {value}; give an SDXL base model")
         return unet
 
-    def noise_levels(self) -> Array:  # (1000,)
-        config = self.files.read_json(_SCHEDULER)
-        for key, wanted in (("prediction_type", "epsilon"), ("beta_schedule", "scaled_linear")):
-            if config.get(key, wanted) != wanted:
+    def prediction(self) -> Prediction:
+        return (
+            "v_prediction" if self.files.read_json(_SCHEDULER).get("prediction_type") == "v_prediction" else "epsilon"
+        )
+
+    def noise_levels(self, prediction: Prediction = "epsilon") -> Array:  # (1000,)
+        """Refuses a base that predicts anything else."""
+        config = {"prediction_type": "epsilon", "beta_schedule": "scaled_linear"} | self.files.read_json(_SCHEDULER)
+        for key, wanted in (("prediction_type", prediction), ("beta_schedule", "scaled_linear")):
+            if config[key] != wanted:
                 raise Jigsaw3DError(f"{self.files.name}: has {key} = {config[key]}; give an SDXL base with {wanted}")
         return noise_levels(**{k: config[k] for k in ("beta_start", "beta_end", "num_train_timesteps") if k in config})
 

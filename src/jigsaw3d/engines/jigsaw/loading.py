@@ -14,7 +14,6 @@ from .checkpoint import Checkpoint
 from .denoiser import Denoiser
 from .inputs import patch_size
 from .painter import ViewPainter
-from .prediction import noise_levels_of
 from .settings import PUBLISHED
 
 
@@ -27,7 +26,7 @@ def load_painter(options: Options, progress: Progress) -> ViewPainter:
     settings = checkpoint.settings
     patch_size(options, settings.size)
     base = Base.locate(*checkpoint.base_names(options.base_model))
-    levels, unet = noise_levels_of(base, settings), base.empty_unet()
+    levels, unet = base.noise_levels(settings.prediction), base.empty_unet()
     with torch.device("meta"):
         adapter = Adapter(unet)
     parameters = sum(weight.numel() for network in (unet, adapter) for weight in network.parameters())

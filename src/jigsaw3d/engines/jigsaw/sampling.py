@@ -1,5 +1,6 @@
 """The guided sampling loop, and the shortcuts of `--quality fast`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,7 +14,6 @@ from ..diffusion.acceleration import Replayed
 from ..diffusion.samplers import Sampler, sample, schedule_for
 from ..diffusion.schedule import Schedule, shifted
 from .denoiser import Conditions, Denoiser
-from .prediction import as_noise
 from .settings import Settings
 
 FAST_STEPS = 18
@@ -42,6 +42,11 @@ def make_plan(settings: Settings, base_levels: Array, options: Options) -> Plan:
     guided = [guidance > 1 and sigma > floor for sigma in schedule.sigmas[:-1].tolist()]
     reused = [fast and 0 < step < steps - 1 and step % 2 == 0 for step in range(steps)]
     return Plan(sampler, schedule, guidance, guided, reused)
+
+
+def as_noise(output: Tensor, latents: Tensor, sigma: float, settings: Settings) -> Tensor:
+    """ε, from the UNet's `output` for `latents` of unit variance."""
+    return output if settings.prediction == "epsilon" else (output + sigma * latents) / math.hypot(sigma, 1)
 
 
 def denoise(

@@ -7,13 +7,12 @@ from typing import Any, Literal, get_args, get_origin
 
 from ...errors import Jigsaw3DError
 from ..diffusion.samplers import Sampler
-from ..diffusion.schedule import Shift
+from ..diffusion.schedule import Prediction, Shift
 from ..diffusion.sources import HALF_PRECISION_VAE, SDXL
 
 FORMAT = 1
 
 Layout = Literal["row", "row-column"]
-Prediction = Literal["epsilon", "v_prediction"]
 
 
 @dataclass(frozen=True, kw_only=True)
