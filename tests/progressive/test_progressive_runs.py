@@ -132,6 +132,8 @@ def test_birefnet_gets_normalised_pixels_and_its_logits_become_a_mask(segmenter,
         ({"model": "x/y"}, "--base-model"),
         ({"style_lora": "nowhere.safetensors"}, "no such folder"),
         ({"depth_model": None}, "cannot download diffusers/controlnet-depth-sdxl-1.0"),
+        ({"canny_model": "someone/edges"}, "give a folder with --canny-model"),
+        ({"style_lora": "someone/style"}, "give a folder with --style-lora"),
     ],
 )
 def test_bad_options_are_refused_in_one_line(run, options, message):

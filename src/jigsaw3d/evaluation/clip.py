@@ -25,7 +25,7 @@ def locate_clip(name: str) -> Files:
             raise LookupError(f"lacks {' or '.join(_FILES)}; give --clip a CLIP in transformers' layout, or none")
         return _FILES
 
-    return locate(name, choose)
+    return locate(name, choose, "--clip")
 
 
 class Clip:

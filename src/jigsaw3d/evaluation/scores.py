@@ -43,11 +43,8 @@ def squared(reference: Reference, side: int) -> Array:  # (S, S, 3) sRGB from 0 
 class Scorer:
     def __init__(self, scoring: Scoring, device: str | None, progress: Progress) -> None:
         self._scoring, place = scoring, choose_device(device, small=True)
-        try:
-            vgg, clip = locate_vgg(scoring.vgg), None if scoring.clip == NO_CLIP else locate_clip(scoring.clip)
-            download([vgg, clip] if clip else [vgg], progress)
-        except Jigsaw3DError as error:
-            raise Jigsaw3DError(str(error).replace("--model and --base-model", "--vgg and --clip")) from error
+        vgg, clip = locate_vgg(scoring.vgg), None if scoring.clip == NO_CLIP else locate_clip(scoring.clip)
+        download([vgg, clip] if clip else [vgg], progress)
         self._vgg, self._clip = Vgg(vgg, place), Clip(clip, place) if clip else None
 
     def target(self, reference: Reference) -> Target:

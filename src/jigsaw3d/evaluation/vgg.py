@@ -1,6 +1,6 @@
 """Gram distance and AdaIN distance (Jigsaw3D, appendix A.3)."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import torch
@@ -51,7 +51,7 @@ def locate_vgg(name: str) -> Files:
             raise LookupError(f"has no {_WEIGHTS}; give --vgg a VGG-19 in timm's layout")
         return [_WEIGHTS]
 
-    return locate(name, choose)
+    return locate(name, choose, "--vgg")
 
 
 class Vgg:
@@ -75,15 +75,17 @@ class Vgg:
         image: Array,  # (H, W, 3) sRGB from 0 to 1
         counts: Array | None = None,  # (H, W) bool: the pixels to measure, if not all
     ) -> list[Moments]:
-        x = torch.from_numpy(f32((image - MEAN) / DEVIATION)).to(self._device).permute(2, 0, 1)[None]
-        weights = torch.ones_like(x[:, 0]) if counts is None else x.new_tensor(f32(counts))[None]
-        found = []
+        weights = torch.ones(image.shape[:2]) if counts is None else torch.from_numpy(f32(counts))
+        return [Moments.of(*layer) for layer in self.features(torch.from_numpy(f32(image)), weights)]
+
+    def features(self, image: Tensor, weights: Tensor) -> Iterator[tuple[Tensor, Tensor]]:  # (H, W, 3), (H, W)
+        """Each measured layer's features (C, N), and the mean of `weights` under each of them (N,)."""
+        x = ((image - image.new_tensor(MEAN)) / image.new_tensor(DEVIATION)).to(self._device)[None].permute(0, 3, 1, 2)
         for number, block in enumerate(BLOCKS):
             x = max_pool2d(x, 2) if number else x
             for place in block:
                 weight, bias = self._layers[place]
                 x = conv2d(x, weight, bias, padding=1).relu_()
                 if place == block[0]:
-                    shares = adaptive_avg_pool2d(weights.cpu(), (x.shape[2], x.shape[3])).to(self._device)
-                    found.append(Moments.of(x[0].flatten(1), shares.flatten()))
-        return found
+                    shares = adaptive_avg_pool2d(weights[None], (x.shape[2], x.shape[3]))
+                    yield x[0].flatten(1), shares.flatten().to(self._device)

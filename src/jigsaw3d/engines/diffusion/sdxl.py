@@ -45,8 +45,8 @@ class Base:
     @classmethod
     def locate(cls, name: str, vae: str | None = None) -> "Base":
         """`vae` names a model to use in place of the base's own autoencoder."""
-        files = locate(name, lambda has: _base_files(has, with_vae=vae is None))
-        return cls(files, locate(vae, lambda has: _model_files(has, "", "diffusion_pytorch_model")) if vae else None)
+        files = locate(name, lambda has: _base_files(has, with_vae=vae is None), "--base-model")
+        return cls(files, locate(vae, _network_files, "--base-model") if vae else None)
 
     @property
     def sources(self) -> list[Files]:
@@ -111,8 +111,8 @@ class ControlNet:
     files: Files
 
     @classmethod
-    def locate(cls, name: str) -> "ControlNet":
-        return cls(locate(name, lambda has: _model_files(has, "", "diffusion_pytorch_model")))
+    def locate(cls, name: str, flag: str) -> "ControlNet":
+        return cls(locate(name, _network_files, flag))
 
     def empty(self, unet: Any) -> Any:
         """Its shapes, on the meta device, once they are seen to fit the UNet's."""
@@ -134,11 +134,11 @@ class ControlNet:
 
 
 def _base_files(has: Collection[str], *, with_vae: bool) -> list[str]:
-    files = _model_files(has, "unet/", "diffusion_pytorch_model") + _required(has, _SCHEDULER)
+    files = _network_files(has, "unet/") + _required(has, _SCHEDULER)
     if with_vae:
-        files += _model_files(has, "vae/", "diffusion_pytorch_model")
+        files += _network_files(has, "vae/")
     for suffix in ("", "_2"):
-        files += _model_files(has, f"text_encoder{suffix}/", "model")
+        files += _network_files(has, f"text_encoder{suffix}/", "model")
         folder = f"tokenizer{suffix}/"
         words = ["tokenizer.json"] if folder + "tokenizer.json" in has else ["vocab.json", "merges.txt"]
         _required(has, *(folder + file for file in ("tokenizer_config.json", *words)))
@@ -146,7 +146,7 @@ def _base_files(has: Collection[str], *, with_vae: bool) -> list[str]:
     return files
 
 
-def _model_files(has: Collection[str], folder: str, stem: str) -> list[str]:
+def _network_files(has: Collection[str], folder: str = "", stem: str = "diffusion_pytorch_model") -> list[str]:
     """One network's configuration and weights: the float16 variant if there is one, whole or in shards."""
     config = _required(has, f"{folder}config.json")
     for variant in (".fp16", ""):

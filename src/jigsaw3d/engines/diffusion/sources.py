@@ -44,6 +44,11 @@ class Files:
     sizes: dict[str, int]
     commit: str | None = None  # set if `name` is a hub repository with files still to fetch
     revision: str | None = None
+    flag: str = "--model"  # for errors: the one that names another source
+
+    @classmethod
+    def single(cls, path: Path) -> "Files":
+        return cls(str(path), path.parent, {path.name: path.stat().st_size})
 
     @property
     def absent(self) -> list[str]:
@@ -52,7 +57,7 @@ class Files:
     def fetch(self, file: str) -> Path:
         path = self.folder / file
         if self.commit and not path.is_file():
-            with _hub_errors(self.name):
+            with _hub_errors(self.name, self.flag):
                 # Asking by branch name, not by commit, records the branch in the cache for runs with no network.
                 hub.hf_hub_download(self.name, file, revision=self.revision)
             if not path.is_file():
@@ -70,7 +75,7 @@ class Files:
         return content
 
 
-def locate(name: str, choose: Chooser) -> Files:
+def locate(name: str, choose: Chooser, flag: str = "--model") -> Files:
     """`name` is a folder, `owner/model` or `owner/model@revision`. A complete cached copy needs no network."""
     folder = Path(name).expanduser()
     if folder.is_dir():
@@ -88,13 +93,13 @@ def locate(name: str, choose: Chooser) -> Files:
         return Files(repo, snapshot, _chosen(repo, _listing(snapshot), choose))
     except Jigsaw3DError:
         pass  # not all there yet
-    with _hub_errors(repo):
+    with _hub_errors(repo, flag):
         info = hub.model_info(repo, revision=revision, files_metadata=True, timeout=30)
     sizes = _chosen(repo, {file.rfilename: file.size or 0 for file in info.siblings or []}, choose)
-    with _hub_errors(repo):
+    with _hub_errors(repo, flag):
         for file in [file for file, size in sizes.items() if not size]:  # mirrors list no sizes
             sizes[file] = hub.get_hf_file_metadata(hub.hf_hub_url(repo, file, revision=revision)).size or 0
-    return Files(repo, cache / "snapshots" / str(info.sha), sizes, info.sha, revision)
+    return Files(repo, cache / "snapshots" / str(info.sha), sizes, info.sha, revision, flag)
 
 
 def download(sources: Iterable[Files], progress: Progress) -> None:
@@ -140,9 +145,8 @@ def _chosen(name: str, sizes: dict[str, int], choose: Chooser) -> dict[str, int]
 
 
 @contextmanager
-def _hub_errors(repo: str) -> Iterator[None]:
-    flags = {DEPTH_CONTROLNET: "--depth-model", CANNY_CONTROLNET: "--canny-model", BIREFNET: "--masks"}
-    local = f"or give a folder with {flags.get(repo, '--model and --base-model')}"
+def _hub_errors(repo: str, flag: str) -> Iterator[None]:
+    local = f"or give a folder with {flag}"
     try:
         yield
     except errors.GatedRepoError as error:

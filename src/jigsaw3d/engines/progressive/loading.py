@@ -64,8 +64,8 @@ def fetch_models(options: Options, progress: Progress) -> Models:
     segmenter = locate_segmenter(options.masks)
     base = Base.locate(options.base_model) if options.base_model else Base.locate(SDXL, HALF_PRECISION_VAE)
     controlnets = [
-        ControlNet.locate(name)
-        for name in (options.depth_model or DEPTH_CONTROLNET, options.canny_model or CANNY_CONTROLNET)
+        ControlNet.locate(options.depth_model or DEPTH_CONTROLNET, "--depth-model"),
+        ControlNet.locate(options.canny_model or CANNY_CONTROLNET, "--canny-model"),
     ]
     base.noise_levels()
     unet = base.empty_unet()

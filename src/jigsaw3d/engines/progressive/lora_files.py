@@ -56,7 +56,7 @@ def lora_bytes(lora: Lora) -> bytes:
 def locate_lora(name: str) -> Files:
     """A file, or a folder or hub repository that holds one."""
     path = Path(name).expanduser()
-    return Files(name, path.parent, {path.name: path.stat().st_size}) if path.is_file() else locate(name, _choose)
+    return Files.single(path) if path.is_file() else locate(name, _choose, "--style-lora or --content-lora")
 
 
 def _choose(has: Collection[str]) -> list[str]:

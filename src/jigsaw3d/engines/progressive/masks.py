@@ -24,9 +24,9 @@ def locate_segmenter(name: str) -> Files | None:
     if name != "birefnet" and "/" not in name and not path.exists():
         raise Jigsaw3DError(f"masks must be geometry, birefnet, an .onnx file or a hub id, not {name!r}")
     require("BiRefNet", "masks", ["onnxruntime"], instead="--masks geometry")
-    if path.is_file():
-        return Files(name, path.parent, {path.name: path.stat().st_size})
-    return locate(BIREFNET if name == "birefnet" else name, _choose)
+    return (
+        Files.single(path) if path.is_file() else locate(BIREFNET if name == "birefnet" else name, _choose, "--masks")
+    )
 
 
 def _choose(has: Collection[str]) -> list[str]:
