@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch.nn.functional import pixel_shuffle, pixel_unshuffle
 
+from jigsaw3d.engines.diffusion.pixels import as_batch
 from jigsaw3d.engines.diffusion.schedule import noise_levels, trailing
-from jigsaw3d.engines.progressive.loop import Painter, as_batch, paint_in_turn
+from jigsaw3d.engines.progressive.loop import Painter, paint_in_turn
 from jigsaw3d.engines.progressive.repaint import Plan
 from jigsaw3d.options import Options
 from jigsaw3d.progress import silent

@@ -11,10 +11,10 @@ from safetensors.torch import load, save_file
 from views.view_scenes import ball, open_surface, save
 
 from jigsaw3d import Jigsaw3DError, Options
+from jigsaw3d.engines.diffusion.pixels import as_batch
 from jigsaw3d.engines.diffusion.schedule import trailing
 from jigsaw3d.engines.progressive.guidance import predictor, prompt_for
 from jigsaw3d.engines.progressive.loading import fetch_models
-from jigsaw3d.engines.progressive.loop import as_batch
 from jigsaw3d.engines.progressive.lora_files import (
     CONTENT_BLOCK,
     STYLE_BLOCK,

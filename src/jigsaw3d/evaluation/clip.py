@@ -9,8 +9,9 @@ from PIL import Image
 from torch import Tensor
 from transformers import CLIPVisionModelWithProjection
 
-from ..arrays import Array, f32
+from ..arrays import Array
 from ..colour import to_bytes
+from ..engines.diffusion.pixels import as_batch
 from ..engines.diffusion.sdxl import reading_part
 from ..engines.diffusion.sources import Files, locate
 from ..errors import Jigsaw3DError
@@ -46,5 +47,5 @@ class Clip:
     def embed(self, image: Array) -> Tensor:  # (S, S, 3) sRGB from 0 to 1 -> (C,) of length 1
         side = self._model.config.image_size
         small = np.asarray(Image.fromarray(to_bytes(image)).resize((side, side), Image.Resampling.BICUBIC))
-        pixels = torch.from_numpy(f32((small / 255 - _MEAN) / _DEVIATION)).permute(2, 0, 1)[None]
+        pixels = as_batch((small / 255 - _MEAN) / _DEVIATION)
         return torch.nn.functional.normalize(self._model(pixels.to(self._device)).image_embeds[0], dim=0)

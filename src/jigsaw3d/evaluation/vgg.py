@@ -11,12 +11,13 @@ from torch.nn.functional import adaptive_avg_pool2d, conv2d, max_pool2d
 
 from ..arrays import Array, f32
 from ..engines.diffusion import first_line
+from ..engines.diffusion.pixels import IMAGENET_DEVIATION, IMAGENET_MEAN
 from ..engines.diffusion.sources import Files, locate
 from ..errors import Jigsaw3DError
 
 BLOCKS = ((0, 2), (5, 7), (10, 12, 14, 16), (19, 21, 23, 25), (28,))
 """The convolutions up to relu5_1, by their places in torchvision's `features`. Each block's first is measured."""
-MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MEAN, DEVIATION = IMAGENET_MEAN, IMAGENET_DEVIATION
 _WEIGHTS = "model.safetensors"
 
 

@@ -6,15 +6,13 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 import torch
-from torch import nn
 
 from ...errors import Jigsaw3DError
 from ...options import Options
-from .offload import stream
+from .offload import Network, stream
 
 SMALL_MODEL = 200_000_000
 """With fewer parameters than this, a model runs on a CPU unasked, and in float32 everywhere."""
@@ -22,8 +20,6 @@ SMALL_MODEL = 200_000_000
 _WORKING_BYTES_PER_PIXEL = 5000  # an allowance for SDXL's activations at 16 bits: 2.9 GB for views of 768 px
 _OUT_OF_MEMORY = re.compile(r"out of memory|allocate memory|not enough memory|invalid buffer size|alloc_failed", re.I)
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 @dataclass(frozen=True)

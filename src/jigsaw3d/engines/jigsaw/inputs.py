@@ -7,6 +7,7 @@ from ...arrays import Array, f32, unit
 from ...errors import Jigsaw3DError
 from ...options import Options
 from ...style.jigsaw import PIECES_PER_SIDE, jigsaw
+from ..diffusion.pixels import fitting
 
 BACKGROUND = 0.5
 _WIDEST = 4  # the ends of a picture are cut off beyond this aspect ratio
@@ -55,10 +56,7 @@ def reference_image(
 
 
 def _with_shorter_side(picture: Array, size: int) -> Array:  # (H, W, 3) -> (S or more, S or more, 3)
-    height, width = picture.shape[:2]
-    short = min(height, width)
-    across, down = min(width, _WIDEST * short), min(height, _WIDEST * short)
-    box = ((width - across) / 2, (height - down) / 2, (width + across) / 2, (height + down) / 2)
-    shape = (round(across * size / short), round(down * size / short))
+    box, (width, height) = fitting(picture, size, _WIDEST)
+    shape = round(width), round(height)
     planes = [Image.fromarray(f32(picture[..., c])).resize(shape, Image.Resampling.BICUBIC, box) for c in range(3)]
     return np.stack([np.asarray(plane) for plane in planes], axis=-1).clip(0, 1)

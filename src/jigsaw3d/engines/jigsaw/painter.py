@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...arrays import Array, f32
-from ...errors import Jigsaw3DError
+from ...arrays import Array
 from ...options import Options
 from ...progress import Progress
 from ..diffusion.autoencoder import LATENT_CHANNELS, PIXELS_PER_LATENT, Autoencoder
+from ..diffusion.pixels import as_batch, as_images
 from ..diffusion.prompts import Prompt
 from .attention import VIEWS
 from .denoiser import Denoiser
@@ -54,14 +54,8 @@ class ViewPainter:
             return torch.from_numpy(noise_rng.standard_normal((count, LATENT_CHANNELS, side, side), np.float32))
 
         with self.denoiser.hardware.running():
-            pixels = torch.from_numpy(f32(reference.transpose(2, 0, 1)))[None]
-            views = self.generate(torch.from_numpy(controls), pixels, draw, options, progress).cpu().numpy()
-        if not np.isfinite(views).all():
-            raise Jigsaw3DError(
-                "the model gave values that are not numbers: its weights are damaged, or overflow in half precision; "
-                "download them again, or try --no-compile or --device cpu"
-            )
-        return f32(views.transpose(0, 2, 3, 1))
+            views = self.generate(torch.from_numpy(controls), as_batch(reference), draw, options, progress)
+            return as_images(views, "--no-compile or --device cpu")
 
     def generate(
         self,

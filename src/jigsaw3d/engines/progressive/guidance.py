@@ -6,8 +6,8 @@ from torch import Tensor
 
 from ...options import Options
 from ...views.rendering import Render
+from ..diffusion.pixels import as_batch
 from ..diffusion.prompts import Prompt
-from .loop import as_batch
 from .lora_files import CONTENT_BLOCK, STYLE_BLOCK, Lora, only
 from .networks import Networks
 from .repaint import Predictor

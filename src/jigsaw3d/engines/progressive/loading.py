@@ -15,9 +15,8 @@ from ..diffusion.sources import CANNY_CONTROLNET, DEPTH_CONTROLNET, HALF_PRECISI
 from .adapters import Adapters
 from .lora_files import CONTENT_BLOCK, STYLE_BLOCK, Lora, adapted_layers, locate_lora, read_lora
 from .masks import Segmenter, locate_segmenter
-from .networks import Networks
+from .networks import SIDE_STEP, Networks
 
-_SIDE_STEP = 32
 _ROOM_TO_TRAIN = 12e9
 """Bytes free on a GPU, below which activations are worked out again instead of kept."""
 
@@ -57,8 +56,8 @@ class Models:
 def fetch_models(options: Options, progress: Progress) -> Models:
     if options.model:
         raise Jigsaw3DError("--model names the jigsaw engine's adapter; give this engine --base-model or --style-lora")
-    if options.view_size and options.view_size % _SIDE_STEP:
-        raise Jigsaw3DError(f"view-size must be a multiple of {_SIDE_STEP}, not {options.view_size}")
+    if options.view_size and options.view_size % SIDE_STEP:
+        raise Jigsaw3DError(f"view-size must be a multiple of {SIDE_STEP}, not {options.view_size}")
     choose_device(options.device, small=options.base_model is not None)
     style, content = (locate_lora(name) if name else None for name in (options.style_lora, options.content_lora))
     segmenter = locate_segmenter(options.masks)
@@ -70,7 +69,7 @@ def fetch_models(options: Options, progress: Progress) -> Models:
     base.noise_levels()
     unet = base.empty_unet()
     shapes = [unet, *(controlnet.empty(unet) for controlnet in controlnets)]
-    size = options.view_size or -(-(unet.config.sample_size or 128) * PIXELS_PER_LATENT // _SIDE_STEP) * _SIDE_STEP
+    size = options.view_size or -(-(unet.config.sample_size or 128) * PIXELS_PER_LATENT // SIDE_STEP) * SIDE_STEP
     parameters = sum(weight.numel() for network in shapes for weight in network.parameters())
     hardware = choose_hardware(options, parameters=parameters, text_parameters=base.text_parameters, size=size)
     layers = adapted_layers(unet)

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-from ...arrays import Array, f32
+from ...arrays import Array
 from ...colour import to_bytes
-from ...errors import Jigsaw3DError
 from ...geometry.surface import Surface
 from ...options import Options
 from ...progress import Progress
 from ...views.flow import flow_between, moved_back
 from ...views.rendering import PaintedView, Render
 from ..diffusion.autoencoder import PIXELS_PER_LATENT, Autoencoder
+from ..diffusion.pixels import as_batch, as_images
 from .histogram import matched
 from .repaint import Pins, Plan, Predictor, repaint
 from .warping import Canvas, Prior
@@ -36,22 +36,16 @@ class Painter:
     def paint(self, seen: Render, prior: Prior, rng: np.random.Generator, advance: Callable[[float], None]) -> Array:
         """(S, S, 3) sRGB."""
         predict, side = self.predictor(seen), len(seen.mask) // PIXELS_PER_LATENT
+        shape = (1, self.autoencoder.channels, side, side)
 
         def draw() -> Tensor:
             return torch.from_numpy(rng.standard_normal(shape, np.float32)).to(self.autoencoder.device)
 
-        shape = (1, self.autoencoder.channels, side, side)
         pins, where = None, _pinned(prior.known, seen.mask)
         if where.any():
             latents = self.autoencoder.encode(as_batch(prior.colour), draw())
             pins = Pins(latents, where.to(latents.device))
-        image = self.autoencoder.decode(repaint(predict, draw, self.plan, pins, advance))[0].cpu().numpy()
-        if not np.isfinite(image).all():
-            raise Jigsaw3DError(
-                "the model gave values that are not numbers: its weights are damaged, or overflow in half precision; "
-                "download them again, or try --device cpu"
-            )
-        return image.transpose(1, 2, 0)
+        return as_images(self.autoencoder.decode(repaint(predict, draw, self.plan, pins, advance)), "--device cpu")[0]
 
 
 def paint_in_turn(
@@ -81,10 +75,6 @@ def paint_in_turn(
             keep(k, views[k])
         canvas.add(views[k], seen.mask)
     return views
-
-
-def as_batch(image: Array) -> Tensor:  # (H, W, C) -> (1, C, H, W)
-    return torch.from_numpy(f32(image.transpose(2, 0, 1)))[None]
 
 
 def _pinned(known: Array, mask: Array) -> Tensor:  # (S, S), (S, S) -> (1, 1, h, w)

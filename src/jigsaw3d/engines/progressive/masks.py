@@ -10,10 +10,10 @@ from ...arrays import Array, f32
 from ...errors import Jigsaw3DError
 from ...extras import require
 from ..diffusion import first_line
+from ..diffusion.pixels import IMAGENET_DEVIATION, IMAGENET_MEAN
 from ..diffusion.sources import BIREFNET, Files, locate
 
 _SIDE = 1024
-_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def locate_segmenter(name: str) -> Files | None:
@@ -54,7 +54,7 @@ class Segmenter:
 
     def __call__(self, image: Array) -> Array:  # (S, S, 3) bytes -> (S, S) bool
         pixels = np.asarray(Image.fromarray(image).resize(self._size, Image.Resampling.BILINEAR)) / 255
-        batch = f32(((pixels - _MEAN) / _DEVIATION).transpose(2, 0, 1)[None])
+        batch = f32(((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).transpose(2, 0, 1)[None])
         logits = self._session.run(None, {self._session.get_inputs()[0].name: batch})[-1][0, 0]
         chance = Image.fromarray(f32(0.5 + np.tanh(logits / 2) / 2))
         return np.asarray(chance.resize((len(image), len(image)), Image.Resampling.BILINEAR)) > 0.5

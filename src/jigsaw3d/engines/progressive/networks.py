@@ -13,6 +13,9 @@ from ..diffusion.hardware import Hardware
 from ..diffusion.prompts import Prompt
 from .adapters import Adapters
 
+SIDE_STEP = 32
+"""The sides of an image that the UNet reads are multiples of this."""
+
 
 class Residuals(NamedTuple):
     """What the ControlNets add to the UNet."""

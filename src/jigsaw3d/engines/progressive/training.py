@@ -12,14 +12,13 @@ from torch import Tensor
 from ...arrays import Array
 from ...errors import Jigsaw3DError
 from ..diffusion.autoencoder import LATENT_CHANNELS, PIXELS_PER_LATENT
-from .loop import as_batch
+from ..diffusion.pixels import as_batch, fitting
 from .lora_files import CONTENT_BLOCK, STYLE_BLOCK, Factors, Lora, only
-from .networks import Networks
+from .networks import SIDE_STEP, Networks
 from .recipes import RANK, Phase, Recipe
 
 _WIDEST = 2
 """The ends of a picture are cut off beyond this aspect ratio, to bound the memory."""
-_SIDE_STEP = 32
 _HALF_PRECISION_SCALE = 2.0**14
 
 
@@ -90,9 +89,6 @@ class Trainer:
 
 
 def _fitted(image: Array, size: int) -> Tensor:  # (H, W, 3) bytes -> (1, 3, size or more, size or more)
-    height, width = image.shape[:2]
-    short = min(height, width)
-    across, down = min(width, _WIDEST * short), min(height, _WIDEST * short)
-    box = ((width - across) / 2, (height - down) / 2, (width + across) / 2, (height + down) / 2)
-    columns, rows = (round(side * size / short / _SIDE_STEP) * _SIDE_STEP for side in (across, down))
+    box, sides = fitting(image, size, _WIDEST)
+    columns, rows = (round(side / SIDE_STEP) * SIDE_STEP for side in sides)
     return as_batch(np.asarray(Image.fromarray(image).resize((columns, rows), Image.Resampling.BILINEAR, box)) / 255)
