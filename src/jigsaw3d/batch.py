@@ -135,8 +135,8 @@ def _check_names(assets: Iterable[Path], patterns: list[str], look: Look) -> Non
             return
         with suppress(Jigsaw3DError):  # it will fail by itself
             bench = Workbench(asset, look.options)
-            names.update(bench.names.among(piece.primitive for piece in bench.surface.pieces))
-            patterns = [pattern for pattern in patterns if not bench.matching([pattern]).any()]
+            names.update(bench.all_names())
+            patterns = bench.unmatched(patterns)
     if patterns and names:
         raise unknown_name(patterns[0], names)
 

@@ -106,15 +106,14 @@ def inspect(asset: PathLike) -> Inspection:
         joints=len({joint for skin in document.all("skins") for joint in skin["joints"]}),
         morph_targets=sum(len(mesh["primitives"][0].get("targets", [])) for mesh in document.all("meshes")),
         clips=[str(clip.get("name") or f"clip{k}") for k, clip in enumerate(document.all("animations"))],
-        names=bench.names.among(primitives),
+        names=bench.all_names(),
         notes=list(document.notes),
     )
 
 
 def _nodes(document: Document) -> list[NodeFacts]:
     nodes, facts = document.all("nodes"), []
-    children = {child for node in nodes for child in node.get("children", [])}
-    stack = [(k, 0) for k in reversed(range(len(nodes))) if k not in children]
+    stack = [(k, 0) for k in reversed(document.roots())]
     while stack:
         k, depth = stack.pop()
         mesh = name_of(document, "meshes", nodes[k]["mesh"]) if "mesh" in nodes[k] else None

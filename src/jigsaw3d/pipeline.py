@@ -48,8 +48,8 @@ def paint_asset(
     """Call this inside `running(stopwatch)`. `models` keeps what is loaded for the next asset."""
     check_engine(look.options)
     models = models or Models()
-    surface, parts = bench.unlocked(look), bench.parts(look)
-    options = bench.fitted_options(look.options, look.stroke_size_world)
+    surface, parts, notes = bench.divided(look)
+    options = bench.fitted_options(look.options, look.stroke_size_world, notes.append)
     references = {key: picture.reference for key, picture in look.pictures.items()}
     stopwatch("unwrap", 0.0)
     with meanwhile(lambda: study([references[key] for key in parts], options)):
@@ -61,13 +61,13 @@ def paint_asset(
     paint = side_by_side([(parts[key].painted, painting.paint) for key, painting in paintings.items()])
     document, maps, report = bench.baked(surface, paint, options, stopwatch)
     document.sources += look.files
-    report.kept += [f"{pattern} (locked)" for pattern in look.lock if bench.matching([pattern]).any()]
-    if note_unmatched:
-        unmatched = [pattern for pattern in (*look.parts, *look.lock) if not bench.matching([pattern]).any()]
-        report.notes += [f"Nothing here is called {pattern!r}." for pattern in unmatched]
+    unmatched = bench.unmatched([*look.parts, *look.lock])
+    report.kept += [f"{pattern} (locked)" for pattern in dict.fromkeys(look.lock) if pattern not in unmatched]
+    report.notes += notes + [f"Nothing here is called {pattern!r}." for pattern in unmatched if note_unmatched]
 
     def fitted_look() -> Look:
-        colours = {key: recolouring_for(part, references[key], options) for key, part in parts.items()}
+        missing = [key for key in parts if key not in look.recolourings]
+        colours = {key: recolouring_for(parts[key], references[key], options) for key in missing}
         world = options.stroke_size * surface.world_size
         settings = {**look.settings, "stroke_size": 1.0}
         return replace(look, settings=settings, stroke_size_world=world, recolourings=colours | {**look.recolourings})
@@ -98,11 +98,14 @@ def bake_views(
         bench = Workbench(Path(mesh), replace(settings, up=folder.up))  # type: ignore[arg-type]
         if not np.allclose(bench.surface.box, folder.box, atol=0.01):
             raise Jigsaw3DError(f"{mesh}: is not the asset that {views} was rendered from: its proportions differ")
-        settings, reference = bench.fitted_options(settings), picture.reference if picture else None
+        notes: list[str] = []
+        settings = bench.fitted_options(settings, note=notes.append)
+        reference = picture.reference if picture else None
         stopwatch("unwrap", 0.0)
         bench.pages(bench.surface, settings, stopwatch)
         paint = paint_from_views(bench.surface, folder.views, reference, settings, stopwatch)
         document, maps, report = bench.baked(bench.surface, paint, settings, stopwatch)
+        report.notes += notes
         document.sources += [*folder.sources, *(picture.sources if picture else ())]
         stopwatch("encode", 1.0)
     report.seconds = stopwatch.seconds

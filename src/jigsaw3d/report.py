@@ -30,7 +30,7 @@ class Report:
 
 
 def describe(document: Document, surface: Surface, pages: list[Page]) -> Report:
-    """Call this before baking, while the document is still as it came."""
+    """`document` is the asset as it came, not the painted copy."""
     primitives = [piece.primitive for page in pages for piece in page.pieces]
     materials = [primitive.material for primitive in primitives]
     sizes = " and ".join(f"{size}²" for size in sorted({page.size for page in pages}, reverse=True))

@@ -1,15 +1,16 @@
 """An opened asset. It can be painted again and again, and keeps its analysis and its atlas in between."""
 
-import pickle
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import Array
 from .asset.document import Document
-from .asset.names import Names, name_of
+from .asset.names import Names, name_of, unknown_name
 from .asset.storage import load_document, naming
 from .bake.baking import bake
 from .bake.paint import Paint
@@ -29,64 +30,71 @@ _FEWEST_TEXELS = 650
 """For each unit of area at stroke size 1: about one for each pixel of the surface engine's coarsest level."""
 
 
-class Workbench:
-    """For one painting at a time."""
+class Division(NamedTuple):
+    """An asset as a look's locks and parts divide it."""
 
+    unlocked: Surface
+    parts: dict[str | None, Surface]
+    """What each of the look's pictures paints, where that is anything."""
+    notes: list[str]
+
+
+class Workbench:
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self.up = path, options.up
         self.document = load_document(path, static=options.static)
         with naming(path):
             self.surface = Surface.of(self.document, options.up)
         self.names = Names(self.document)
+        self._matches: dict[str, Array] = {}
         self._surfaces: dict[tuple[bool, ...], Surface] = {}
         self._pages: dict[tuple[Surface, int, str], tuple[list[Page], list[str]]] = {}
-        self._notes: dict[str, list[str]] = {}  # by subject, about the painting under way
 
     def check_names(self, patterns: Iterable[str]) -> None:
-        with naming(self.path):
-            for pattern in patterns:
-                self.names.check(pattern, [piece.primitive for piece in self.surface.pieces])
+        if unmatched := self.unmatched(patterns):
+            with naming(self.path):
+                raise unknown_name(unmatched[0], self.all_names())
 
-    def matching(self, patterns: Iterable[str]) -> np.ndarray:  # (pieces,) bool
-        patterns = list(patterns)
-        return np.array(
-            [any(self.names.matches(p, piece.primitive) for p in patterns) for piece in self.surface.pieces]
-        )
+    def all_names(self) -> list[str]:
+        return self.names.among(piece.primitive for piece in self.surface.pieces)
 
-    def unlocked(self, look: Look) -> Surface:
+    def unmatched(self, patterns: Iterable[str]) -> list[str]:
+        return [pattern for pattern in dict.fromkeys(patterns) if not self.matching([pattern]).any()]
+
+    def matching(self, patterns: Iterable[str]) -> Array:  # (pieces,) bool
+        pieces = self.surface.pieces
+        chosen = np.zeros(len(pieces), bool)
+        for pattern in patterns:
+            if pattern not in self._matches:
+                self._matches[pattern] = np.array([self.names.matches(pattern, piece.primitive) for piece in pieces])
+            chosen |= self._matches[pattern]
+        return chosen
+
+    def divided(self, look: Look) -> Division:
         locked = self.matching(look.lock)
-        surface = self._only(~locked)
-        self._notes["lock"] = self._shared_meshes(look.lock, locked, "stays unpainted")
-        if locked.any() and not surface.painted_area > 0:
-            why = " ".join([f"{self.path}: all of it is locked, so there is nothing to paint.", *self._notes["lock"]])
+        unlocked, notes = self._only(~locked), self._shared_meshes(look.lock, locked, "stays unpainted")
+        if locked.any() and not unlocked.painted_area > 0:
+            why = " ".join([f"{self.path}: all of it is locked, so there is nothing to paint.", *notes])
             raise Jigsaw3DError(why.removesuffix("."))
-        return surface
-
-    def parts(self, look: Look) -> dict[str | None, Surface]:
-        """What each of the look's pictures paints, where that is anything."""
-        patterns: list[str | None] = [None, *look.parts]
-        owner = np.zeros(len(self.surface.pieces), int)
+        owner = np.zeros(len(locked), int)
         for k, pattern in enumerate(look.parts, 1):
             owner[self.matching([pattern])] = k
-        owner[self.matching(look.lock)] = -1
-        self._notes["parts"] = [
-            note
-            for k, pattern in enumerate(look.parts, 1)
-            for note in self._shared_meshes([pattern], owner == k, f"takes the picture for {pattern!r}")
-        ]
-        surfaces = {pattern: self._only(owner == k) for k, pattern in enumerate(patterns)}
-        return {pattern: surface for pattern, surface in surfaces.items() if surface.painted_area > 0}
+        owner[locked] = -1
+        for k, pattern in enumerate(look.parts, 1):
+            notes += self._shared_meshes([pattern], owner == k, f"takes the picture for {pattern!r}")
+        parts = {key: self._only(owner == k) for k, key in enumerate(look.pictures)}
+        return Division(unlocked, {key: part for key, part in parts.items() if part.painted_area > 0}, notes)
 
-    def fitted_options(self, options: Options, stroke_size_world: float | None = None) -> Options:
+    def fitted_options(
+        self, options: Options, stroke_size_world: float | None = None, note: Callable[[str], None] = lambda _: None
+    ) -> Options:
         """With the stroke size measured against the whole asset, as the engines take it."""
-        self._notes["strokes"] = []
         if stroke_size_world:
             scale = stroke_size_world / self.surface.world_size
             finest = max(1.001 * (self.surface.painted_area / MAX_AREA) ** 0.5, STROKE_SIZES[0])
             if (excess := finest / (options.stroke_size * scale)) > 1.002:  # a mug's look on a house
                 scale *= excess
-                note = f"The look's strokes are too fine for an asset this large, so they are {excess:.3g} times wider."
-                self._notes["strokes"] = [note]
+                note(f"The look's strokes are too fine for an asset this large, so they are {excess:.3g} times wider.")
         else:  # between the scene's size and its objects', so that both read well
             scale = max(object_size(self.surface) ** 0.25, min(self.surface.painted_area / 20, 1) ** 0.5)
         stroke_size = float(f"{np.clip(options.stroke_size * scale, *STROKE_SIZES):.5g}")
@@ -95,28 +103,18 @@ class Workbench:
         finest = (_FEWEST_TEXELS * self.surface.painted_area) ** 0.5 / options.size
         if options.engine == "surface" and not options.material and finest > 1.002 * stroke_size:
             excess, stroke_size = finest / stroke_size, float(f"{finest:.5g}")
-            note = f"Textures of {options.size}² cannot show strokes so fine, so they are {excess:.3g} times wider."
-            self._notes["strokes"].append(note)
+            note(f"Textures of {options.size}² cannot show strokes so fine, so they are {excess:.3g} times wider.")
         return replace(options, stroke_size=stroke_size)
 
     def pages(self, surface: Surface, options: Options, progress: Progress = silent) -> list[Page]:
-        key, notes = (surface, options.size, options.uv), self.document.notes
-        if key not in self._pages:
-            count = len(notes)
-            try:
-                with naming(self.path):
-                    self._pages[key] = lay_out(surface, options.size, options.uv, progress), notes[count:]
-            finally:  # what it noted holds for these pages, not for the document
-                del notes[count:]
-        pages, self._notes["pages"] = self._pages[key]
-        return pages
+        return self._atlas(surface, options, progress)[0]
 
     def baked(
         self, surface: Surface, paint: Paint, options: Options, progress: Progress
     ) -> tuple[Document, dict[str, bytes], Report]:
         """A copy of the document that shows the paint, its new PNG files, and what changed."""
-        old, pages = self.document, self.pages(surface, options)
-        new = Document(pickle.loads(pickle.dumps(old.json)), list(old.views), list(old.sources), list(old.notes))
+        old, new = self.document, self.document.copy()
+        pages, notes = self._atlas(surface, options, silent)
         twins = {id(a): b for a, b in zip(old.primitives(), new.primitives(), strict=True)}
 
         def in_the_copy(page: Page) -> Page:
@@ -125,10 +123,21 @@ class Workbench:
 
         maps = bake(new, surface, list(map(in_the_copy, pages)), paint, options.stroke_size, progress)
         report = describe(old, surface, pages)
-        report.notes += [note for _, notes in sorted(self._notes.items()) for note in notes]
+        report.notes += notes
         return new, maps, report
 
-    def _shared_meshes(self, patterns: Collection[str], chosen: np.ndarray, fate: str) -> list[str]:
+    def _atlas(self, surface: Surface, options: Options, progress: Progress) -> tuple[list[Page], list[str]]:
+        key, notes = (surface, options.size, options.uv), self.document.notes
+        if key not in self._pages:
+            count = len(notes)
+            try:
+                with naming(self.path):
+                    self._pages[key] = lay_out(surface, options.size, options.uv, progress), notes[count:]
+            finally:  # what it noted holds for these pages, not for the document
+                del notes[count:]
+        return self._pages[key]
+
+    def _shared_meshes(self, patterns: Collection[str], chosen: Array, fate: str) -> list[str]:
         """A mesh has one set of textures, so what is chosen for one of its nodes befalls them all."""
         notes = []
         for piece in compress(self.surface.pieces, chosen):
@@ -139,8 +148,7 @@ class Workbench:
                 notes.append(f"The mesh {mesh!r} is shared, so it also {fate} at {nodes}; give them their own copy.")
         return list(dict.fromkeys(notes))
 
-    def _only(self, chosen: np.ndarray) -> Surface:
-        """The same surface with fewer pieces to paint. The rest still cast shade."""
+    def _only(self, chosen: Array) -> Surface:  # (pieces,) bool
         pieces = self.surface.pieces
         key = tuple(bool(piece.painted and flag) for piece, flag in zip(pieces, chosen, strict=True))
         if key == tuple(piece.painted for piece in pieces):
@@ -149,6 +157,5 @@ class Workbench:
             if len(self._surfaces) >= _MOST_SURFACES:
                 self._surfaces = {}
                 self._pages = {k: pages for k, pages in self._pages.items() if k[0] is self.surface}
-            flagged = [replace(piece, painted=flag) for piece, flag in zip(pieces, key, strict=True)]
-            self._surfaces[key] = replace(self.surface, pieces=flagged, analyses={})
+            self._surfaces[key] = self.surface.only(key)
         return self._surfaces[key]

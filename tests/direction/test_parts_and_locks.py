@@ -6,9 +6,11 @@ import pytest
 import viewer as v
 from direction_scenes import QUICK, house, painted, reopened, stored
 
-from jigsaw3d import Jigsaw3DError, Look, Options
+from jigsaw3d import Jigsaw3DError, Look, Options, pipeline
 from jigsaw3d.asset.storage import load_document
+from jigsaw3d.bake.maps import old_maps
 from jigsaw3d.compiled import running
+from jigsaw3d.geometry.edges import edges_of
 from jigsaw3d.pipeline import paint_asset
 from jigsaw3d.progress import Stopwatch
 from jigsaw3d.workbench import Workbench
@@ -122,3 +124,39 @@ def test_a_workbench_paints_again_as_a_fresh_run_does(picture, halves, tmp_path)
         fresh = painted(path, style, **changes)
         assert again.glb() == fresh.glb()
         assert (again.report.notes, again.report.changed) == (fresh.report.notes, fresh.report.changed)
+
+
+def test_parts_share_the_analyses_that_do_not_depend_on_what_is_painted(house_file, picture):
+    bench = Workbench(house_file, Options())
+    unlocked, parts, _ = bench.divided(Look.of(picture, parts={"Roof": picture}, lock=["Door"]))
+    surfaces = [parts["Roof"], unlocked, bench.surface]
+    for analyse in [old_maps]:
+        assert len({id(analyse(surface)) for surface in surfaces}) == 1
+    assert [len(edges_of(surface).ends) for surface in surfaces] == [1, 2, 3]
+
+
+def test_paintings_that_overlap_keep_their_own_notes(house_file, picture):
+    """The studio paints variations while a download is under way."""
+    bench, others = Workbench(house_file, Options()), []
+
+    def paint_another(stage, done):
+        if stage == "bake" and not others:
+            others.append(paint_asset(bench, Look.of(picture, size=256, stroke_size=0.05), Stopwatch()))
+
+    with running(stopwatch := Stopwatch(paint_another)):
+        result = paint_asset(bench, Look.of(picture, **QUICK), stopwatch)
+    assert "cannot show strokes so fine" in others[0].report.notes[0]
+    assert result.report.notes == []
+
+
+def test_a_look_is_fitted_only_where_it_lacks_colours(house_file, picture, monkeypatch):
+    look = painted(house_file, picture, lock=["Door"]).look
+    result, fit, fitted = (
+        painted(house_file, look, parts={"Roof": picture}, lock=["Door"]),
+        pipeline.recolouring_for,
+        [],
+    )
+    monkeypatch.setattr(pipeline, "recolouring_for", lambda *arguments: fitted.append(fit(*arguments)) or fitted[-1])
+    assert result.look.recolourings[None] is look.recolourings[None]
+    assert [id(colours) for colours in fitted] == [id(result.look.recolourings["Roof"])]
+    assert result.report.kept.count("Door (locked)") == 1

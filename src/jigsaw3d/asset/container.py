@@ -50,7 +50,7 @@ def glb_bytes(document: Document) -> bytes:
 
 def gltf_files(document: Document, path: Path) -> dict[Path, bytes]:
     """The .gltf with its buffer and images beside it, named after it."""
-    loose = Document(copy.deepcopy(document.json), list(document.views))
+    loose = document.copy()
     files = {}
     with dropping_orphans(loose):
         for k, image in enumerate(loose.all("images")):

@@ -1,5 +1,6 @@
 """A glTF document that is edited in place, so that whatever we do not touch survives."""
 
+import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +33,11 @@ class Document:
     notes: list[str] = field(default_factory=list)
     """What the user should know about how the file was read."""
 
+    def copy(self) -> "Document":
+        """One that can be edited apart. The bytes are shared."""
+        json = pickle.loads(pickle.dumps(self.json))  # several times faster than deepcopy
+        return Document(json, list(self.views), list(self.sources), list(self.notes))
+
     def all(self, kind: str) -> list[Json]:
         return self.json.get(kind, [])
 
@@ -42,6 +48,11 @@ class Document:
     def primitives(self) -> Iterator[Json]:
         for mesh in self.all("meshes"):
             yield from mesh["primitives"]
+
+    def roots(self) -> list[int]:
+        """The nodes that have no parent, in any scene or none."""
+        children = {child for node in self.all("nodes") for child in node.get("children", [])}
+        return [k for k in range(len(self.all("nodes"))) if k not in children]
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -59,10 +59,6 @@ class Names:
     def matches(self, pattern: str, primitive: Primitive) -> bool:
         return primitive.mesh in self._choice(pattern)["placed"] or self._matches_itself(pattern, primitive)
 
-    def check(self, pattern: str, primitives: list[Primitive]) -> None:
-        if not any(self.matches(pattern, primitive) for primitive in primitives):
-            raise unknown_name(pattern, self.among(primitives))
-
     def bystanders(self, patterns: Collection[str], primitive: Primitive) -> list[str]:
         """Nodes that no pattern names, but which show this primitive, chosen through another node."""
         if any(self._matches_itself(pattern, primitive) for pattern in patterns):

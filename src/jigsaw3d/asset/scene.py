@@ -76,10 +76,7 @@ def primitives_of(document: Document, mesh: int) -> list[Primitive]:
 
 def placements(document: Document) -> Iterator[Placement]:
     """Every showing of every mesh. A mesh that no node uses is placed once, unshown, at the origin."""
-    nodes = document.all("nodes")
-    children = {child for node in nodes for child in node.get("children", [])}
-    roots = [index for index in range(len(nodes)) if index not in children]
-    scenes = document.all("scenes")
+    nodes, roots, scenes = document.all("nodes"), document.roots(), document.all("scenes")
     shown = set(scenes[document.json.get("scene", 0)].get("nodes", []) if scenes else roots)
     world: dict[int, Array] = {}
     local = _local_matrices(nodes)

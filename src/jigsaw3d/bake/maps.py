@@ -12,7 +12,7 @@ from ..compiled import in_parallel, meanwhile
 from ..geometry.atlas import Page
 from ..geometry.layers import Layer, layer_of, old_colours
 from ..geometry.occlusion import openness
-from ..geometry.surface import Points, Surface, per_surface
+from ..geometry.surface import Points, Surface, per_asset
 from .frames import Frames
 from .normals import NormalMap
 from .paint import Paint
@@ -70,7 +70,7 @@ def bake_page(
     return padded | {"normal": normals.finished(stroke_size)}
 
 
-@per_surface
+@per_asset
 def old_maps(surface: Surface) -> dict[SlotName, Layer]:
     """The maps besides base colour that any of the asset's materials has."""
     names: tuple[SlotName, ...] = ("metallicRoughness", "normal", "occlusion", "emissive")

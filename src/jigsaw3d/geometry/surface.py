@@ -1,6 +1,6 @@
 """An asset's triangles in the working frame: a read-only view that never changes the file's own data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from itertools import accumulate
@@ -70,6 +70,8 @@ class Surface:
     world_size: float
     """The longest side, in the file's units."""
     analyses: dict[Any, Any] = field(default_factory=dict, repr=False)
+    whole: "Surface | None" = field(default=None, repr=False)
+    """The Surface that `only` made this one from."""
 
     @classmethod
     def of(cls, document: Document, up: str = "y") -> "Surface":
@@ -100,6 +102,11 @@ class Surface:
         if not surface.areas.sum() > 1e-12:
             raise Jigsaw3DError("has no triangles with any area")
         return surface
+
+    def only(self, painted: Iterable[bool]) -> "Surface":
+        """The same surface with just these pieces to paint. The rest still cast shade."""
+        pieces = [replace(piece, painted=flag) for piece, flag in zip(self.pieces, painted, strict=True)]
+        return replace(self, pieces=pieces, analyses={}, whole=self.whole or self)
 
     @cached_property
     def _crosses(self) -> Array:  # (F, 3)
@@ -159,6 +166,12 @@ def per_surface(analyse: Callable[[Surface], T]) -> Callable[[Surface], T]:
         return surface.analyses[analyse]
 
     return remembered
+
+
+def per_asset(analyse: Callable[[Surface], T]) -> Callable[[Surface], T]:
+    """`per_surface`, for an analysis that does not depend on what is painted: all parts and locks share it."""
+    remembered = per_surface(analyse)
+    return wraps(analyse)(lambda surface: remembered(surface.whole or surface))
 
 
 @kernel

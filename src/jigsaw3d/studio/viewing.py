@@ -1,7 +1,6 @@
 """Copies of assets and pictures that a browser can show offline. Downloads are never made from these."""
 
 import base64
-import copy
 import io
 
 import numpy as np
@@ -26,7 +25,7 @@ _THUMBNAIL_SIDE = 176
 
 def viewer_glb(document: Document, up: str) -> bytes:
     """Upright, and with a material for each primitive, named by its number, so that the page can pick and dim it."""
-    shown = Document(copy.deepcopy(document.json), list(document.views))
+    shown = document.copy()
     materials = []
     for k, primitive in enumerate(shown.primitives()):
         material = shown.json["materials"][primitive["material"]] if "material" in primitive else {}
@@ -37,8 +36,7 @@ def viewer_glb(document: Document, up: str) -> bytes:
     shown.json.get("extensions", {}).pop("KHR_materials_variants", None)
     shown.drop_extension("KHR_materials_variants")
     if not shown.all("scenes"):
-        children = {child for node in shown.all("nodes") for child in node.get("children", [])}
-        shown.add("scenes", {"nodes": [k for k in range(len(shown.all("nodes"))) if k not in children]})
+        shown.add("scenes", {"nodes": shown.roots()})
     scene = shown.json["scenes"][shown.json.get("scene", 0)]
     if up in _UPRIGHT:
         scene["nodes"] = [shown.add("nodes", {"rotation": _UPRIGHT[up], "children": scene.get("nodes", [])})]
