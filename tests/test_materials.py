@@ -242,3 +242,26 @@ def test_clips_drive_a_cloned_material_too_and_a_locked_one_as_before(paint):
     assert [primitive["material"] for primitive in out.primitives()] == [0, 1]
     clone = {(1, "baseColorFactor"): [[1, 1, 1, 1], [1, 1, 1, 0.25]], (1, "roughnessFactor"): [[1], [0.5]]}
     assert driven(out) == driven(asset) | clone
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("pbrMetallicRoughness/roughnessFactor", "metallicRoughness"),
+        ("normalTexture/scale", "normal"),
+        ("occlusionTexture/strength", "occlusion"),
+    ],
+)
+def test_a_factor_that_a_clip_drives_is_not_also_baked_in(paint, path, name):
+    asset = b.Asset()
+    pbr = {"roughnessFactor": 0.5, "metallicRoughnessTexture": asset.slot(b.RAMP)}
+    maps = {"normalTexture": asset.slot(TILTS, scale=0.5), "occlusionTexture": asset.slot(b.RAMP, strength=0.5)}
+    asset.mesh(b.grid(uv=(0, 3)), {"pbrMetallicRoughness": pbr, **maps})
+    sampler = {"input": asset.data([0, 1], "SCALAR"), "output": asset.data([0.5, 1], "SCALAR")}
+    target = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": f"/materials/0/{path}"}}}
+    asset.add("animations", {"samplers": [sampler], "channels": [{"sampler": 0, "target": target}]})
+    asset.use_extension("KHR_animation_pointer")
+    out, (holder, factor) = paint(asset), path.split("/")
+    assert np.array_equal(v.shown(out, name), v.shown(asset, name))
+    assert (v.material(out)[holder][factor], driven(out)) == (0.5, driven(asset))
+    assert v.validator_errors(out.sources[0]) == [set()]

@@ -14,7 +14,8 @@ from .scene import Primitive
 
 SlotName = Literal["baseColor", "metallicRoughness", "normal", "occlusion", "emissive"]
 
-_ANIMATED_TRANSFORM = re.compile(r"/materials/(\d+)/(?:pbrMetallicRoughness/)?(\w+)Texture/extensions/")
+_ANIMATED_MAP = re.compile(r"/materials/(\d+)/(?:pbrMetallicRoughness/)?(?:(\w+)Texture/|roughnessFactor)")
+"""What baking would fold into a map: its transform, scale or strength, and the roughness factor."""
 _PIXEL_BUDGET = 6 * 8192**2
 """Shared by all of an asset's images while we read them, so that hundreds of 4K maps still fit in memory."""
 
@@ -27,12 +28,13 @@ class Textures:
         self._images: dict[int, Array | None] = {}
         self._most_pixels = _PIXEL_BUDGET / max(len(document.all("images")), 1)
         pointers = (holder[key] for holder, key in walk(document.json, POINTERS))
-        self._moving = {found.groups() for found in map(_ANIMATED_TRANSFORM.match, pointers) if found}
+        found = filter(None, map(_ANIMATED_MAP.match, pointers))
+        self._moving = {(match[1], match[2] or "metallicRoughness") for match in found}
 
     def can_bake(self, material: int | None, name: SlotName) -> bool:
-        """Not if the slot's image cannot be decoded here, nor if a clip slides it over the surface."""
+        """Not if the slot's image cannot be decoded here, nor if a clip slides or scales it."""
         slot = None if material is None else slot_of(self._document.json["materials"][material], name)
-        return slot is None or (not self.moves(material, name) and self.read(slot) is not None)
+        return not self.moves(material, name) and (slot is None or self.read(slot) is not None)
 
     def moves(self, material: int | None, name: SlotName) -> bool:
         return (str(material), name) in self._moving
