@@ -146,6 +146,7 @@ def test_an_unknown_extension_keeps_what_it_points_at(paint):
 def test_loading_and_saving_changes_nothing(tmp_path):
     asset = b.rigged_cylinder()
     asset.mesh(b.cube(), asset.textured(b.RAMP, transform=TURNED, extras={"empty": []}), name="größe")
+    asset.mesh(b.grid(), {"extensions": {"KHR_materials_pbrSpecularGlossiness": {"diffuseTexture": asset.slot(TILTS)}}})
     loaded = load_document(asset.save(tmp_path / "a.glb"))
     assert b.glb_bytes(loaded) == (tmp_path / "a.glb").read_bytes()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .asset.document import Document
+from .asset.glossiness import forget_glossiness
 from .asset.links import texture_slots
 from .asset.names import name_of
 from .asset.scene import Primitive, placements
@@ -96,6 +97,7 @@ def inspect(asset: PathLike) -> Inspection:
         document, surface = bench.document, bench.surface
         primitives = list(dict.fromkeys(piece.primitive for piece in surface.pieces))
         facts = _primitives(document, surface, primitives, options.size)
+    forget_glossiness(document)  # or its maps would be listed twice
     return Inspection(
         file=str(asset),
         size=[float(f"{float(side) * surface.world_size:.6g}") for side in surface.box],

@@ -10,7 +10,9 @@ import numpy as np
 
 from .arrays import Array
 from .asset.document import Document
+from .asset.glossiness import forget_glossiness
 from .asset.names import Names, name_of, unknown_name
+from .asset.repainting import variants_of
 from .asset.storage import load_document, naming
 from .bake.baking import bake
 from .bake.paint import Paint
@@ -122,6 +124,8 @@ class Workbench:
             return replace(page, pieces=[replace(p, primitive=q) for p, q in zip(page.pieces, primitives, strict=True)])
 
         maps = bake(new, surface, list(map(in_the_copy, pages)), paint, options.stroke_size, progress)
+        spared = {p.primitive for p in surface.pieces} - {p.primitive for p in surface.pieces if p.painted}
+        forget_glossiness(new, but={user.get("material") for p in spared for user in (p.json, *variants_of(p.json))})
         report = describe(old, surface, pages)
         report.notes += notes
         return new, maps, report

@@ -7,6 +7,7 @@ import viewer as v
 from direction_scenes import QUICK, house, painted, reopened, stored
 
 from jigsaw3d import Jigsaw3DError, Look, Options, pipeline
+from jigsaw3d.asset.container import read_gltf
 from jigsaw3d.asset.storage import load_document
 from jigsaw3d.bake.maps import old_maps
 from jigsaw3d.compiled import running
@@ -93,6 +94,24 @@ def test_what_is_locked_stays_exactly_whatever_it_shares(picture, tmp_path, opti
     assert not any("shared" in note for note in result.report.notes)
 
 
+@pytest.mark.parametrize("suffix", [".glb", ".gltf"])
+def test_a_lock_keeps_specular_glossiness(picture, tmp_path, suffix):
+    asset, name = b.Asset(), "KHR_materials_pbrSpecularGlossiness"
+    for k, node in enumerate(["painted", "lock with a fallback"]):
+        glossy = {"diffuseTexture": asset.slot(b.RAMP // (k + 1)), "specularFactor": [0.1] * 3}
+        fallback = asset.textured(b.CORNERS) if k else {}
+        asset.mesh(b.grid(at=(k, 0, 0), uv=(0, 3)), fallback | {"extensions": {name: glossy}}, name=node)
+    asset.mesh(b.grid(at=(2, 0, 0)), 0, name="lock that shares")
+    result = painted(asset.save(tmp_path / "in.glb"), picture, lock="lock*")
+    path = result.save(tmp_path / f"out{suffix}")
+    out = read_gltf(path, path.read_bytes())
+    assert [stored(out, k) == stored(asset, k) for k in range(3)] == [False, True, True]
+    assert set(v.material(out)) == {"pbrMetallicRoughness", "normalTexture", "occlusionTexture"}
+    assert (out.json["extensionsUsed"], len(out.all("images"))) == ([name], 3 + 3)
+    assert b"map_Kd" in result.save(tmp_path / "out.obj").with_suffix(".mtl").read_bytes().split(b"newmtl")[-1]
+    assert v.validator_errors(result.save(tmp_path / "valid.glb")) == [set()]
+
+
 def test_a_mesh_with_a_locked_and_an_unlocked_node_stays_and_is_reported(halves, tmp_path):
     asset = house()
     asset.node(mesh=2, name="Back door", translation=[0, 0, -1], scale=[2, 2, 2])
@@ -151,11 +170,8 @@ def test_paintings_that_overlap_keep_their_own_notes(house_file, picture):
 
 def test_a_look_is_fitted_only_where_it_lacks_colours(house_file, picture, monkeypatch):
     look = painted(house_file, picture, lock=["Door"]).look
-    result, fit, fitted = (
-        painted(house_file, look, parts={"Roof": picture}, lock=["Door"]),
-        pipeline.recolouring_for,
-        [],
-    )
+    result = painted(house_file, look, parts={"Roof": picture}, lock=["Door"])
+    fit, fitted = pipeline.recolouring_for, []
     monkeypatch.setattr(pipeline, "recolouring_for", lambda *arguments: fitted.append(fit(*arguments)) or fitted[-1])
     assert result.look.recolourings[None] is look.recolourings[None]
     assert [id(colours) for colours in fitted] == [id(result.look.recolourings["Roof"])]

@@ -16,6 +16,7 @@ from ..images import mime_type
 from .checks import check_data, check_structure
 from .compression import DRACO, MESHOPT, decode_draco, decode_meshopt
 from .document import Document, Json
+from .glossiness import with_glossiness
 from .links import dropping_orphans
 
 
@@ -37,6 +38,7 @@ def read_gltf(path: Path, data: bytes) -> Document:
 
 
 def glb_bytes(document: Document) -> bytes:
+    document = with_glossiness(document)
     tree = document.json | {"bufferViews": copy.deepcopy(document.json["bufferViews"])}
     chunks = _pack(tree, document.views)
     text = _dump(tree, indent=None)
@@ -50,7 +52,7 @@ def glb_bytes(document: Document) -> bytes:
 
 def gltf_files(document: Document, path: Path) -> dict[Path, bytes]:
     """The .gltf with its buffer and images beside it, named after it."""
-    loose = document.copy()
+    loose = with_glossiness(document).copy()
     files = {}
     with dropping_orphans(loose):
         for k, image in enumerate(loose.all("images")):

@@ -1,6 +1,11 @@
-"""Specular-glossiness materials as metal-roughness ones. Left alone, the extension would hide the new paint."""
+"""Specular-glossiness materials as metal-roughness ones. Left alone, the extension would hide the new paint.
+
+All are converted as they are read, so that nothing else need know the extension. Each holds on to what it was until
+`forget_glossiness`, and is written to a file as that.
+"""
 
 import copy
+from collections.abc import Collection
 
 import numpy as np
 from PIL import Image
@@ -13,6 +18,8 @@ from .links import dropping_orphans
 from .materials import Textures
 
 _NAME = "KHR_materials_pbrSpecularGlossiness"
+_AS_READ = "jigsaw3d_as_read"
+"""A key in the material, so that the textures under it stay, and are renumbered with the others."""
 _DIELECTRIC = 0.04
 _LUMA = f32([0.299, 0.587, 0.114])
 
@@ -23,16 +30,37 @@ def convert_glossiness(document: Document) -> None:
         return
     textures = Textures(document)
     converted: dict[str, Json] = {}
-    with dropping_orphans(document):
-        for material in materials:
-            old = material["extensions"].pop(_NAME)
-            if repr(old) not in converted:
-                converted[repr(old)] = _convert(document, textures, old)
-            material["pbrMetallicRoughness"] = copy.deepcopy(converted[repr(old)])
-            if not material["extensions"]:
-                del material["extensions"]
-        document.drop_extension(_NAME)
-    document.note("Specular-glossiness materials were converted to metal-roughness.")
+    for material in materials:
+        as_read = {key: material[key] for key in ("pbrMetallicRoughness", "extensions") if key in material}
+        material[_AS_READ] = copy.deepcopy(as_read)
+        old = material["extensions"].pop(_NAME)
+        if repr(old) not in converted:
+            converted[repr(old)] = _convert(document, textures, old)
+        material["pbrMetallicRoughness"] = copy.deepcopy(converted[repr(old)])
+        if not material["extensions"]:
+            del material["extensions"]
+    document.note("Specular-glossiness materials become metal-roughness ones, unless they are left unpainted.")
+
+
+def forget_glossiness(document: Document, but: Collection[int | None] = ()) -> None:
+    """Make the conversion final, but for these materials."""
+    if held := {k: material for k, material in enumerate(document.all("materials")) if _AS_READ in material}:
+        with dropping_orphans(document):
+            for k in held.keys() - but:
+                del held[k][_AS_READ]
+        if held.keys().isdisjoint(but):
+            document.drop_extension(_NAME)
+
+
+def with_glossiness(document: Document) -> Document:
+    """The document, or a copy in which conversions that are not final are undone."""
+    if any(_AS_READ in material for material in document.all("materials")):
+        with dropping_orphans(document := document.copy()):
+            for material in document.all("materials"):
+                if _AS_READ in material:
+                    del material["pbrMetallicRoughness"]
+                    material |= material.pop(_AS_READ)
+    return document
 
 
 def _convert(document: Document, textures: Textures, old: Json) -> Json:

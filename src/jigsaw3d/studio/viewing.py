@@ -8,6 +8,7 @@ from PIL import Image
 
 from ..asset.container import glb_bytes
 from ..asset.document import Document
+from ..asset.glossiness import forget_glossiness
 from ..geometry.surface import Surface
 from ..images import decode_texture, encode_png
 from ..preview import portrait
@@ -25,7 +26,7 @@ _THUMBNAIL_SIDE = 176
 
 def viewer_glb(document: Document, up: str) -> bytes:
     """Upright, and with a material for each primitive, named by its number, so that the page can pick and dim it."""
-    shown = document.copy()
+    forget_glossiness(shown := document.copy())  # which model-viewer cannot show
     materials = []
     for k, primitive in enumerate(shown.primitives()):
         material = shown.json["materials"][primitive["material"]] if "material" in primitive else {}
