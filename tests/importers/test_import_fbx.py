@@ -40,12 +40,14 @@ def scene(
     content=b"",
     polygon=(0, 1, 2, -4),
     points=(0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0),
+    uvs=None,
 ):
     layer = fields(
         MappingInformationType="ByVertice",
         ReferenceInformationType="Direct",
         UV=np.reshape(points, (-1, 3))[:, :2].ravel() * 1.0,
     )
+    layer = fields(MappingInformationType="ByPolygonVertex", **uvs) if uvs else layer
     geometry = [
         *fields(Vertices=np.array(points, float), PolygonVertexIndex=np.array(polygon, np.int32)),
         record("LayerElementUV", 0, children=layer),
@@ -170,6 +172,36 @@ def test_a_concave_polygon(tmp_path):
     assert found[:, 2].sum() == length(found).sum() == 3
 
 
+SQUARE_UVS = np.array([0.0, 0, 1, 0, 1, 1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("polygon", "reference", "lists"),
+    [
+        ((0, -3, 0, 1, 2, -4), "Direct", {"UV": np.r_[0, 0, 1, 1, SQUARE_UVS]}),
+        ((0, -3, 0, 1, 2, -4), "IndexToDirect", {"UV": SQUARE_UVS, "UVIndex": np.int32([0, 2, 0, 1, 2, 3])}),
+        ((0, 1, 2, -4, 0, -3), "Direct", {"UV": SQUARE_UVS}),
+    ],
+)
+def test_loose_edges_are_left_out_and_the_faces_keep_their_uvs(tmp_path, save, polygon, reference, lists):
+    uvs = {"ReferenceInformationType": reference, **lists}
+    loose = load(tmp_path / "a.fbx", save(scene(polygon=polygon, uvs=uvs, content=CORNERS_PNG)))
+    plain = load(tmp_path / "a.fbx", save(scene(content=CORNERS_PNG)))
+    assert (loose.json, loose.views) == (plain.json, plain.views)
+    assert loose.notes == ["loose edges and lines are left out"]
+
+
+@pytest.mark.parametrize(("kind", "name"), [("Line", "PointsIndex"), ("Mesh", "PolygonVertexIndex")])
+def test_an_object_that_is_only_a_line_keeps_its_node(tmp_path, save, kind, name):
+    lists = {"Points" if kind == "Line" else "Vertices": np.arange(6.0), name: np.int32([0, -2])}
+    wire = thing("Model", 2**60 + 1, "Wire", kind), thing("Geometry", 2**60 + 2, "Wire", kind, *fields(**lists))
+    records = scene(*wire, content=CORNERS_PNG)
+    records[-1][2].extend(record("C", "OO", Id(a), Id(b)) for a, b in [(2**60 + 1, 0), (2**60 + 2, 2**60 + 1)])
+    document = load(tmp_path / "a.fbx", save(records))
+    assert (names(document, "nodes")[-1], len(document.all("meshes"))) == ("Wire", 1)
+    assert document.notes == ["loose edges and lines are left out"]
+
+
 def curve(*keys):
     return thing("AnimationCurve", 9, "", "", *fields(KeyValueFloat=np.float32(keys)))
 
@@ -199,7 +231,7 @@ def test_bad_input(tmp_path, save):
     for content, cause in [
         (save(scene())[:-200], "cut short"),
         (save(scene(polygon=(0, 1, -9))), "cannot be read|no triangles"),
-        (save(scene(polygon=(0, 1, -3, 0, -4))), "loose edges"),
+        (save(scene(polygon=(0, -2, 2, -4))), "cannot be read|no triangles"),
         (save(scene(points=(np.nan,) * 12)), "not a finite number|cannot be read"),
         ("v 0 0 0", "not an FBX"),
     ]:

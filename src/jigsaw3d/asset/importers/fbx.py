@@ -14,8 +14,9 @@ from ...colour import to_linear
 from ...errors import Jigsaw3DError
 from ...limits import check_faces
 from .builder import Builder
+from .fbx_edges import drop_loose_edges
 from .fbx_materials import FbxMaterials
-from .fbx_records import Record, read_records
+from .fbx_records import Record, as_text, read_records
 from .materials import Material
 from .polygons import Indexed, Polygons, merged
 
@@ -26,10 +27,11 @@ _PIVOT = "_$AssimpFbx$_"
 def read(data: bytes, builder: Builder) -> None:
     root = read_records(data)
     _survey(root, builder)
-    if data.startswith(BOM_UTF8):  # which assimp refuses; it reads only from disk
-        with TemporaryDirectory() as folder:
-            (copy := Path(folder, "copy.fbx")).write_bytes(data.removeprefix(BOM_UTF8))
-            scene = _load(copy)
+    if drop_loose_edges(root.first("Objects")):
+        builder.note("loose edges and lines are left out")
+        scene = _load_copy(as_text(root.children))
+    elif data.startswith(BOM_UTF8):  # which assimp refuses
+        scene = _load_copy(data.removeprefix(BOM_UTF8))
     else:
         scene = _load(builder.path)
     converter = FbxMaterials(root, builder)
@@ -76,7 +78,7 @@ def _survey(root: Record, builder: Builder) -> None:
         builder.note("cameras and lights are left out")
     if any(model.properties().get("Visibility") == [0] for model in objects.all("Model")):
         builder.note("hidden objects are kept, and will show")
-    if any(name == "Geometry" and kind not in ("Mesh", "Shape") for name, kind in kinds):
+    if any(name == "Geometry" and kind not in ("Mesh", "Shape", "Line") for name, kind in kinds):
         builder.note("NURBS curves and surfaces are left out; export them as polygons")
     if not any(map(len, lists)):
         raise Jigsaw3DError("has no triangles to paint; export it again with its meshes")
@@ -86,12 +88,15 @@ def _load(path: Path) -> Any:
     try:
         return assimp_py.import_file(str(path), assimp_py.Process_Triangulate)
     except (RuntimeError, ValueError) as error:
-        if "triangulated" in str(error):
-            raise Jigsaw3DError(
-                "has loose edges or lines, which cannot be read from FBX; delete them, or export it as glTF"
-            ) from error
         cause = re.sub(r"\s+", " ", str(error).replace(str(path), "").split("': ")[-1]).strip()
         raise Jigsaw3DError(f"the FBX data cannot be read ({cause[:120]}); export it again") from error
+
+
+def _load_copy(data: bytes) -> Any:
+    """assimp reads only from disk."""
+    with TemporaryDirectory() as folder:
+        (copy := Path(folder, "copy.fbx")).write_bytes(data)
+        return _load(copy)
 
 
 def _add_mesh(parts: list[Any], materials: list[Material], builder: Builder) -> int | None:

@@ -1,4 +1,4 @@
-"""The tree of records in a binary or text FBX file, for what assimp-py does not expose."""
+"""The tree of records in a binary or text FBX file, for what assimp-py does not expose or cannot read."""
 
 import base64
 import re
@@ -32,11 +32,13 @@ class _Packed:
     deflated: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Record:
     name: str
     values: list[Any] = field(default_factory=list)
     children: list["Record"] = field(default_factory=list)
+    opens: bool = False
+    """It has a place for children, even if there are none."""
 
     def all(self, name: str) -> list["Record"]:
         return [child for child in self.children if child.name == name]
@@ -65,13 +67,15 @@ class Record:
     def properties(self) -> dict[str, list[float]]:
         """The named settings that are numbers."""
         found = {
-            p.text(): [v for v in p.values[4:] if isinstance(v, int | float)]
+            p.text(): [float(v) for v in p.values[4:] if isinstance(v, int | float)]
             for p in self.first("Properties70").children
         }
         return {name: values for name, values in found.items() if values}
 
     def array(self) -> Array:  # (N,)
-        packed = next((value for value in self.values if isinstance(value, _Packed)), _Packed(b""))
+        packed = next((value for value in self.values if isinstance(value, _Packed | np.ndarray)), _Packed(b""))
+        if isinstance(packed, np.ndarray):
+            return packed
         if packed.dtype is None:
             return numbers(bytes(packed.data).replace(b",", b" "))
         try:
@@ -95,6 +99,25 @@ def read_records(data: bytes) -> Record:
         raise Jigsaw3DError("the FBX data is cut short or damaged; get it again") from error
 
 
+def as_text(records: list[Record]) -> bytes:
+    """A text FBX file, less embedded files. Unlike a binary one, it needs no type for each number."""
+
+    def word(value: Any) -> bytes:
+        if isinstance(value, _Packed | np.ndarray):
+            rows = Record("array", [value]).array()
+            return b"*%d {\na: %s\n}" % (len(rows), b",".join(b"%.17g" % number for number in rows.tolist()))
+        if isinstance(value, bytes | memoryview):
+            return b'"%s"' % b"::".join(bytes(value).split(b"\0\1")[::-1]).replace(b'"', b"&quot;")
+        return b"%d" % value if isinstance(value, int) else b"%.17g" % value
+
+    return b"".join(
+        b"%s: %s" % (record.name.encode(), b", ".join(map(word, record.values)))
+        + (b" {\n%s}\n" % as_text(record.children) if record.children or record.opens else b"\n")
+        for record in records
+        if record.name not in ("Content", "FileId")
+    )
+
+
 def _binary(data: memoryview, at: int, end: int, header: struct.Struct) -> list[Record]:
     records = []
     while at < end:
@@ -108,7 +131,7 @@ def _binary(data: memoryview, at: int, end: int, header: struct.Struct) -> list[
         for _ in range(count):
             value, at = _value(data, at)
             record.values.append(value)
-        record.children = _binary(data, at, stop, header)
+        record.children, record.opens = _binary(data, at, stop, header), at < stop
         records.append(record)
         at = stop
     return records
@@ -133,6 +156,7 @@ def _text(data: bytes) -> Record:
             record = Record(decode(token["word"]))
             stack[-1].children.append(record)
         elif token["brace"] == b"{":
+            record.opens = True
             stack.append(record)
         elif token["brace"]:
             stack.pop()
@@ -141,8 +165,13 @@ def _text(data: bytes) -> Record:
         elif token["text"] is not None:
             record.values.append(token["text"])
         elif token["word"]:
-            is_number = re.fullmatch(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", token["word"])
-            record.values.append(float(token["word"]) if is_number else token["word"])
+            record.values.append(_word(token["word"]))
     if len(stack) != 1:
         raise IndexError(len(stack))
     return stack[0]
+
+
+def _word(word: bytes) -> int | float | bytes:
+    if re.fullmatch(rb"[-+]?\d{1,20}", word):  # a float would round an object's id
+        return int(word)
+    return float(word) if re.fullmatch(rb"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word) else word
