@@ -10,11 +10,10 @@ from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any
 
-from .asset.importers import SUFFIXES
+from .asset.storage import ASSET_SUFFIXES
 from .errors import Jigsaw3DError
 from .files import BUFFER_SUFFIXES, IMAGE_SUFFIXES, PathLike, exists
 
-_ASSETS = frozenset({".glb", ".gltf", *SUFFIXES})
 _SIDE_FILES = IMAGE_SUFFIXES | BUFFER_SUFFIXES | {".mtl", ".txt", ".md", ".json", ".toml"}
 """What a shell's `props/*` also lists."""
 _RECEIPT = {"format": "jigsaw3d-receipt", "version": 1}
@@ -63,7 +62,7 @@ def find_assets(inputs: Iterable[PathLike], folder: Path) -> dict[Path, Path]:
         for path in found:
             assets.setdefault(os.path.realpath(path), path)
     if not assets:
-        raise Jigsaw3DError(f"the inputs hold no assets ({', '.join(sorted(_ASSETS))}) but for this batch's results")
+        raise Jigsaw3DError(f"the inputs hold no assets ({', '.join(ASSET_SUFFIXES)}) but for this batch's results")
     levels = zip(*(root.parts for root in roots), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     return {path: Path(*path.parts[max(shared, 1) :]) for path in sorted(assets.values())}
@@ -125,9 +124,9 @@ def _expand(given: str) -> tuple[Path, list[Path]]:
     root = absolute(Path(*takewhile(lambda part: not set(part) & set("*?["), Path(given).parts)))
     matches = map(absolute, glob.glob(given, recursive=True))  # noqa: PTH207
     found = [asset for match in matches for asset in (_below(match) if match.is_dir() else [match])]
-    found = [asset for asset in found if asset.suffix.lower() in _ASSETS]
+    found = [asset for asset in found if asset.suffix.lower() in ASSET_SUFFIXES]
     if not found:
-        raise Jigsaw3DError(f"{given}: matches no assets ({', '.join(sorted(_ASSETS))})")
+        raise Jigsaw3DError(f"{given}: matches no assets ({', '.join(ASSET_SUFFIXES)})")
     return Path(os.path.commonpath([root, *found])), found  # a glob may climb out through ".."
 
 
@@ -141,7 +140,7 @@ def _below(folder: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
-        yield from (path for path in paths if path.suffix.lower() in _ASSETS)
+        yield from (path for path in paths if path.suffix.lower() in ASSET_SUFFIXES)
 
 
 def _is_under(path: Path, folder: Path) -> bool:

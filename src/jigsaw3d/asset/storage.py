@@ -12,6 +12,7 @@ from .glossiness import convert_glossiness
 from .importers import SUFFIXES, import_asset
 
 _GLTF = (".glb", ".gltf")
+ASSET_SUFFIXES = (*_GLTF, *sorted(SUFFIXES))
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def load_document(path: Path, *, static: bool = False) -> Document:
             document = import_asset(path, static=static)
         else:
             cause = "is not a kind of mesh that can be read" if exists(path) else "No such file or directory"
-            raise Jigsaw3DError(f"{cause} (give one of {', '.join([*_GLTF, *sorted(SUFFIXES)])})")
+            raise Jigsaw3DError(f"{cause} (give one of {', '.join(ASSET_SUFFIXES)})")
         convert_glossiness(document)
     return document
 

@@ -17,7 +17,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
-from ..compiled import running
 from ..errors import Jigsaw3DError
 from ..options import Options
 from ..progress import Stopwatch
@@ -38,8 +37,7 @@ _THREADS = 3
 def studio_app(mesh: Path | None = None, style: Path | None = None, most_bytes: int = MOST_BYTES) -> Iterator[ASGIApp]:
     """An app whose page starts with these files. Its uploads are removed when the block ends."""
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise
-    # `running` limits BLAS for the whole process. Without this outer one, a job that ends would lift it for the others.
-    with running(Stopwatch()), ThreadPoolExecutor(_THREADS) as threads, closing(Uploads(most_bytes)) as uploads:
+    with ThreadPoolExecutor(_THREADS) as threads, closing(Uploads(most_bytes)) as uploads:
         start = {
             "given": {kind: uploads.offer(path) for kind, path in (("asset", mesh), ("style", style)) if path},
             "sample": {

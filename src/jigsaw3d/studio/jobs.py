@@ -64,7 +64,7 @@ class Job(Response):
             compiling, last = COMPILING in (stage, last), stage
             if self._stale.is_set() and not compiling:
                 raise _Stale
-            tell({"stage": stage, "done": float(done)})
+            tell({"stage": stage, "done": done})
 
         try:
             with running(stopwatch := Stopwatch(progress)):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
-from ..asset.importers import SUFFIXES
+from ..asset.storage import ASSET_SUFFIXES
 from ..errors import Jigsaw3DError
 from ..files import BUFFER_SUFFIXES, IMAGE_SUFFIXES
 from .messages import Source
@@ -19,7 +19,7 @@ from .shelf import Shelf
 MOST_BYTES, MOST_FILES = 1000 * 10**6, 5000
 """In one drop."""
 KINDS = {
-    "asset": [".glb", ".gltf", *sorted(SUFFIXES)],
+    "asset": ASSET_SUFFIXES,
     "look": [".toml"],
     "picture": sorted(IMAGE_SUFFIXES),
     "side": [".mtl", *sorted(BUFFER_SUFFIXES)],
