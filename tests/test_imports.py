@@ -22,7 +22,7 @@ LAYERS = [
     "engines.surface engines.material engines.diffusion",
     "engines.from_views engines.jigsaw engines.progressive",
     "engines engines.choice",
-    "report preview contact_sheet look look_file workbench result batch_files",
+    "report preview look look_file workbench result",
     "pipeline pictures inspection tiles batch",
     "training evaluation",
     "studio",

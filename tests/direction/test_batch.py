@@ -14,7 +14,7 @@ from PIL import Image
 import jigsaw3d
 from jigsaw3d import Jigsaw3DError, batch
 from jigsaw3d.asset.storage import load_document
-from jigsaw3d.batch_files import find_assets, place_outputs, receipt_file, route
+from jigsaw3d.batch.placing import find_assets, place_outputs, receipt_file, route
 from jigsaw3d.cli import main
 from jigsaw3d.executors import Outcome, _attempt
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from .asset.document import Document
-from .geometry.surface import Surface
-from .images import encode_png
-from .preview import portrait
+from ..asset.document import Document
+from ..geometry.surface import Surface
+from ..images import encode_png
+from ..preview import portrait
 
 CELLS_A_PAGE = 96
 _SIDE, _CAPTION, _GAP = 256, 26, 8

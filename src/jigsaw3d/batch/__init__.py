@@ -13,33 +13,24 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from . import __version__
-from .asset.container import glb_bytes
-from .asset.document import Document
-from .asset.names import unknown_name
-from .asset.storage import load_document
-from .batch_files import (
-    absolute,
-    find_assets,
-    place_outputs,
-    read_receipt,
-    receipt_file,
-    receipt_path,
-    route,
-    sheet_paths,
-)
-from .compiled import running
+from .. import __version__
+from ..asset.container import glb_bytes
+from ..asset.document import Document
+from ..asset.names import unknown_name
+from ..asset.storage import load_document
+from ..compiled import running
+from ..engines.choice import Models, check_engine
+from ..errors import Jigsaw3DError
+from ..executors import run_jobs
+from ..files import PathLike, check_folder, read_file, write_files
+from ..look import Look
+from ..look_file import look_bytes
+from ..pipeline import paint_asset
+from ..progress import Progress, Stopwatch, silent
+from ..style.picture import Picture
+from ..workbench import Workbench
 from .contact_sheet import CELLS_A_PAGE, Cell, sheet_bytes, thumbnail_of
-from .engines.choice import Models, check_engine
-from .errors import Jigsaw3DError
-from .executors import run_jobs
-from .files import PathLike, check_folder, read_file, write_files
-from .look import Look
-from .look_file import look_bytes
-from .pipeline import paint_asset
-from .progress import Progress, Stopwatch, silent
-from .style.picture import Picture
-from .workbench import Workbench
+from .placing import absolute, find_assets, place_outputs, read_receipt, receipt_file, receipt_path, route, sheet_paths
 
 Status = Literal["painted", "skipped", "failed"]
 

@@ -10,9 +10,9 @@ from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any
 
-from .asset.storage import ASSET_SUFFIXES
-from .errors import Jigsaw3DError
-from .files import BUFFER_SUFFIXES, IMAGE_SUFFIXES, PathLike, exists
+from ..asset.storage import ASSET_SUFFIXES
+from ..errors import Jigsaw3DError
+from ..files import BUFFER_SUFFIXES, IMAGE_SUFFIXES, PathLike, exists
 
 _SIDE_FILES = IMAGE_SUFFIXES | BUFFER_SUFFIXES | {".mtl", ".txt", ".md", ".json", ".toml"}
 """What a shell's `props/*` also lists."""
