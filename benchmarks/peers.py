@@ -1,9 +1,11 @@
 """The surface engine beside three other ways to put a picture on a mesh, in one run and on one atlas.
 
     python benchmarks/peers.py [PAIRS.tsv --corpus DIR] -o DIR [--vgg FOLDER] [--ebsynth BINARY]
+                               [--meshes STEM ...] [--methods NAME ...] [--scorer SCRIPT]
 
 Each time runs from reading the mesh to writing the GLB at 2048². The peers are our own plain versions of the methods,
-except for Ebsynth's synthesis, and go through our reader, atlas and baker. The results stay in DIR, to be scored.
+except for Ebsynth's synthesis, and go through our reader, atlas and baker. The results stay in DIR, as
+MESH.PICTURE.METHOD.glb. The scorer is as in scores.py.
 """
 
 import argparse
@@ -12,12 +14,14 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 from PIL import Image, ImageFilter
 from scipy.ndimage import map_coordinates
+from scores import line, score
 from stylize import SAMPLE, add_pair_arguments, read_pairs
 
 import jigsaw3d
@@ -25,6 +29,7 @@ from jigsaw3d.arrays import Array, f32
 from jigsaw3d.asset.container import glb_bytes
 from jigsaw3d.bake.paint import Paint, Painted
 from jigsaw3d.bake.texels import Texels, store
+from jigsaw3d.colour import to_bytes
 from jigsaw3d.engines.surface.ink import draw, lines_of
 from jigsaw3d.geometry.atlas import Page
 from jigsaw3d.geometry.cameras import Camera
@@ -78,61 +83,68 @@ def ebsynth(binary: Path, surface: Surface, page: Page, picture: Image.Image) ->
         store(guide, at, shown)
 
     texels.visit(shade)
+    # Given the picture's mean and spread, or the open surface, which is white, would draw on its brightest spot alone.
+    lightness, on_charts = picture.convert("L").filter(ImageFilter.GaussianBlur(4)), guide[texels.triangle.ravel() >= 0]
+    spread = (texels.padded(guide)[..., 0] - on_charts.mean()) / (on_charts.std() + 1)
+    wanted = to_bytes((np.mean(lightness) + np.std(lightness) * spread) / 255)
     with tempfile.TemporaryDirectory() as folder:
         style, source, target, out = (f"{folder}/{name}.png" for name in ("style", "source", "target", "out"))
         picture.save(style, compress_level=1)
-        picture.convert("L").filter(ImageFilter.GaussianBlur(4)).save(source)
-        Image.fromarray(texels.padded(guide)[..., 0]).save(target, compress_level=1)
+        lightness.save(source)
+        Image.fromarray(wanted).save(target, compress_level=1)
         words = ["-style", style, "-guide", source, target, "-weight", "0.5", "-backend", "cpu", "-output", out]
         subprocess.run([binary, *words], check=True, stdout=subprocess.DEVNULL)
         return from_atlas(surface, page, f32(Image.open(out).convert("RGB")) / 255)
 
 
 def vgg_optimisation(folder: Path, surface: Surface, page: Page, picture: Image.Image) -> Paint:
-    """Adam on a 1024² texture pyramid, against Gram matrices, through 256 px windows of 200 random views."""
+    """Adam on a 1024² texture pyramid, against Gram matrices, through 256 px windows of 200 random 512 px views."""
     import torch
-    from safetensors.torch import load_file
+    from torch import Tensor
     from torch.nn import functional as nn
 
-    from jigsaw3d.evaluation.vgg import BLOCKS, DEVIATION, MEAN
+    from jigsaw3d.evaluation.vgg import Vgg, locate_vgg
 
-    weights, rng, uv = load_file(folder / "model.safetensors"), np.random.default_rng(0), uv_reader(surface, page)
+    vgg, uv = Vgg(locate_vgg(str(folder)), torch.device("cpu")), uv_reader(surface, page)
+    rng, steps = np.random.default_rng(0), 200
 
-    def grams(image: torch.Tensor, mask: torch.Tensor) -> list[torch.Tensor]:  # (3, H, W), (H, W)
-        x, found = ((image - torch.tensor(MEAN)[:, None, None]) / torch.tensor(DEVIATION)[:, None, None])[None], []
-        for block in BLOCKS:
-            for place in block:
-                x = nn.conv2d(
-                    x, weights[f"features.{place}.weight"], weights[f"features.{place}.bias"], padding=1
-                ).relu()
-                if place == block[0]:
-                    share, flat = nn.adaptive_avg_pool2d(mask[None], x.shape[2:]).flatten(), x[0].flatten(1)
-                    found.append(flat * (share / share.sum()) @ flat.T)
-            x = nn.max_pool2d(x, 2)
-        return found
+    def grams(image: Tensor, mask: Tensor) -> list[Tensor]:  # (H, W, 3), (H, W)
+        return [flat * (share**2 / (share**2).sum()) @ flat.T for flat, share in vgg.features(image, mask)]
 
     shrink = 512 / (picture.width * picture.height) ** 0.5
-    style = torch.tensor(f32(picture.resize([round(side * shrink) for side in picture.size])) / 255).permute(2, 0, 1)
-    wanted, mean = grams(style, torch.ones(style.shape[1:])), style.mean((1, 2), keepdim=True)
-    pyramid = [torch.zeros(1, 3, 1024 >> k, 1024 >> k, requires_grad=True) for k in range(5)]
-    optimiser = torch.optim.Adam(pyramid, 0.02)
+    style = torch.tensor(f32(picture.resize([round(side * shrink) for side in picture.size])) / 255)
+    wanted, mean = grams(style, torch.ones(style.shape[:2])), style.mean((0, 1))
+    plain = grams(mean.expand(256, 256, 3), nn.pad(torch.ones(128, 128), [64] * 4))
+    scales = [(flat - want).norm() for flat, want in zip(plain, wanted, strict=True)]
+    pyramid = [
+        torch.tensor(f32(rng.normal(0, 0.04, (1, 3, 1024 >> k, 1024 >> k))), requires_grad=True) for k in range(5)
+    ]
+    # A texel is seen in about one step of ten, so momentum would carry it on long after it has left the window.
+    optimiser = torch.optim.Adam(pyramid, 0.08, betas=(0.5, 0.999))
+    cooling = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
 
-    def texture() -> torch.Tensor:  # (1, 3, 1024, 1024)
-        return (mean + sum(nn.interpolate(level, 1024, mode="bilinear") for level in pyramid)).clamp(0, 1)
+    def colours(grid: Tensor) -> Tensor:  # (1, H, W, 2) -> (3, H, W)
+        """Through a sigmoid: a clamp would leave what overshoots black for good, with no gradient."""
+        levels = (nn.grid_sample(level, grid, padding_mode="border", align_corners=False)[0] for level in pyramid)
+        return (mean.logit(0.01)[:, None, None] + sum(level / 2**k for k, level in enumerate(levels))).sigmoid()
 
-    for _ in range(200):
+    for _ in range(steps):  # at four samples a pixel
         camera = Camera(rng.uniform(0, 360), np.degrees(np.arcsin(rng.uniform(-1, 1))))
-        pixels, points = seen_points(surface, camera, view(surface, camera, 512))
-        grid, mask = torch.zeros(512**2, 2), torch.zeros(512**2)
-        grid[pixels], mask[pixels] = torch.from_numpy(uv(points) * 2 - 1), 1
-        top, left = np.clip(np.array(divmod(rng.choice(pixels), 512)) - 128, 0, 256)
-        grid, mask = (values.reshape(512, 512, -1)[top : top + 256, left : left + 256] for values in (grid, mask))
-        seen = torch.where(mask[..., 0] > 0, nn.grid_sample(texture(), grid[None], align_corners=False)[0], mean)
-        pairs = zip(grams(seen, mask[..., 0]), wanted, strict=True)
+        pixels, points = seen_points(surface, camera, view(surface, camera, 1024))
+        pixels, points = pixels[own := surface.painted[points.face]], points.take(own)
+        frame = torch.zeros(1024**2, 3)
+        frame[pixels, :2], frame[pixels, 2] = torch.from_numpy(uv(points) * 2 - 1), 1
+        top, left = np.clip(np.array(divmod(rng.choice(pixels), 1024)) - 256, 0, 512)
+        window = frame.reshape(1, 1024, 1024, 3)[:, top : top + 512, left : left + 512]
+        mask = nn.avg_pool2d(window[..., 2], 2)[0]
+        seen = torch.where(mask[..., None] == 1, nn.avg_pool2d(colours(window[..., :2]), 2).permute(1, 2, 0), mean)
+        layers = zip(grams(seen, mask), wanted, scales, strict=True)
         optimiser.zero_grad()
-        sum((got - want).norm() / want.norm() for got, want in pairs).backward()
+        sum((got - want).norm() / scale for got, want, scale in layers).backward()
         optimiser.step()
-    return from_atlas(surface, page, texture().detach()[0].permute(1, 2, 0).numpy())
+        cooling.step()
+    texture = colours(nn.affine_grid(torch.eye(2, 3)[None], [1, 3, 1024, 1024], align_corners=False))
+    return from_atlas(surface, page, texture.detach().permute(1, 2, 0).numpy())
 
 
 def run_peer(method: Method, mesh: Path, style: Path, out: Path) -> None:
@@ -148,8 +160,10 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--vgg", type=Path, help="a folder with VGG-19 as model.safetensors, in timm's layout")
     parser.add_argument("--ebsynth", type=Path)
+    parser.add_argument("--meshes", nargs="+", metavar="STEM", help="only the pairs with these meshes")
+    parser.add_argument("--methods", nargs="+", metavar="NAME", help="only these of jigsaw3d, triplanar, ebsynth, vgg")
+    parser.add_argument("--scorer", type=Path)
     args = parser.parse_args()
-    args.output.mkdir(parents=True, exist_ok=True)
     methods = {
         "jigsaw3d": lambda mesh, style, out: jigsaw3d.stylize(mesh, style, uv=OPTIONS.uv).save(out),
         "triplanar": functools.partial(run_peer, triplanar),
@@ -157,17 +171,21 @@ def main() -> None:
     for name, method, path in (("ebsynth", ebsynth, args.ebsynth), ("vgg", vgg_optimisation, args.vgg)):
         if path:
             methods[name] = functools.partial(run_peer, functools.partial(method, path))
+    pairs = [(mesh, style) for mesh, style in read_pairs(args) if not args.meshes or mesh.stem in args.meshes]
+    if absent := {*(args.methods or ()), *(args.meshes or ())} - {*methods, *(mesh.stem for mesh, _ in pairs)}:
+        parser.error(f"no such mesh, or no such method without its own flag: {', '.join(sorted(absent))}")
+    args.output.mkdir(parents=True, exist_ok=True)
     jigsaw3d.stylize(SAMPLE / "lighthouse.glb", SAMPLE / "harbour.jpg", size=256)
-    seconds: dict[str, list[float]] = {name: [] for name in methods}
-    for mesh, style in read_pairs(args):
-        for name, run in methods.items():
-            start = time.perf_counter()
-            run(mesh, style, args.output / f"{mesh.stem}.{name}.glb")
-            seconds[name].append(time.perf_counter() - start)
-            print(f"{mesh.name:<24}{name:<12}{seconds[name][-1]:7.2f} s", flush=True)
-    for name, times in seconds.items():
-        ratio = median(times) / median(seconds["jigsaw3d"])
-        print(f"{'median':<24}{name:<12}{median(times):7.2f} s, {ratio:.1f} times ours")
+    rows: dict[str, list[dict[str, float]]] = {name: [] for name in args.methods or methods}
+    for (mesh, style), name in product(pairs, rows):
+        out, start = args.output / f"{mesh.stem}.{style.stem}.{name}.glb", time.perf_counter()
+        methods[name](mesh, style, out)
+        row = {"seconds": time.perf_counter() - start}
+        rows[name].append(row | score(args.scorer, out, mesh, style) if args.scorer else row)
+        print(f"{name:<12}" + line(mesh.name, rows[name][-1]), flush=True)
+    for name, own in rows.items():
+        keys = dict.fromkeys(key for row in own for key in row)
+        print(f"{name:<12}" + line("median", {key: median(row[key] for row in own if key in row) for key in keys}))
 
 
 if __name__ == "__main__":
