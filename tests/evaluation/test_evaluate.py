@@ -1,5 +1,6 @@
 import json
 from html.parser import HTMLParser
+from unittest.mock import Mock
 
 import builders as b
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 
 from jigsaw3d.cli import main
+from jigsaw3d.engines import jigsaw
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -116,6 +118,16 @@ def test_a_grid_paints_each_cell_survives_a_broken_mesh_and_keeps_names_as_text(
     assert [attributes["src"][:15] for tag, attributes in tags if tag == "img"] == ["data:image/jpeg"] * 6
     assert {str(broken), str(styles[1])} <= set(texts)
     assert any(report["scoring"]["vgg"] in text for text in texts)
+
+
+def test_a_grid_loads_its_model_once_and_keeps_its_order(evaluate, styles, tmp_path, monkeypatch):
+    pytest.importorskip("diffusers")
+    monkeypatch.setattr(jigsaw, "load", load := Mock(wraps=jigsaw.load))
+    cube = b.asset_of(b.cube()).save(tmp_path / "cube.glb")
+    quick = ["--model", "mini", "--steps", 1, "--size", 256, "--stroke-size", 4]
+    status, report, _ = evaluate(cube, "--styles", *styles, "--engines", "surface", "jigsaw", *quick)
+    assert (status, load.call_count) == (0, 1)
+    assert [row["engine"] for row in report["results"]] == ["surface", "jigsaw"] * 2
 
 
 def test_refusals_are_one_line_and_write_nothing(evaluate, networks, styles, tmp_path):

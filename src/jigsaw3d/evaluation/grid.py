@@ -11,15 +11,19 @@ from typing import Any
 import numpy as np
 
 from ..asset.storage import load_document, naming
+from ..compiled import running
+from ..engines.choice import Models
 from ..errors import Jigsaw3DError
-from ..files import check_output, write_files
+from ..files import check_folder, check_output, write_files
 from ..geometry.cameras import SIX_VIEWS
 from ..geometry.surface import Surface
+from ..look import Look
 from ..options import Options
-from ..pipeline import stylize
-from ..progress import Progress, silent
+from ..pipeline import paint_asset
+from ..progress import Progress, Stopwatch, silent
 from ..style.reference import Reference
 from ..views.rendering import Render, render
+from ..workbench import Workbench
 from .page import Pictures, page_of, thumbnail
 from .scores import Scorer, Scores
 from .settings import Scoring
@@ -44,33 +48,35 @@ def evaluate(
     """
     engines = list(dict.fromkeys(engines))
     settings = Options(**options)
+    check_folder(folder)
     for name in (JSON, PAGE):
         check_output(folder / name, [*meshes, *styles])
-    if folder.exists() and not folder.is_dir():
-        raise Jigsaw3DError(f"{folder}: is a file; give a folder")
     references = {style: Reference.load(style) for style in styles}
-    scorer = Scorer(scoring, settings.device, progress)
+    scorer, models = Scorer(scoring, settings.device, progress), Models()
     targets = {style: scorer.target(references.pop(style)) for style in list(references)}
     cells = list(product(dict.fromkeys(meshes), targets, engines or [AS_GIVEN]))
-    rows, pictures = [], []
-    for number, (mesh, style, engine) in enumerate(cells):
-        progress("scoring", number / len(cells))
-        row: dict[str, Any] = {"mesh": str(mesh), "style": str(style), "engine": engine}
-        strip = None
+    rows: list[dict[str, Any]] = [{"mesh": str(m), "style": str(s), "engine": engine} for m, s, engine in cells]
+    strips: dict[int, bytes] = {}
+    # An engine at a time, so that its model is loaded once.
+    for done, k in enumerate(sorted(range(len(cells)), key=lambda k: cells[k][2])):
+        progress("scoring", done / len(cells))
+        (mesh, style, engine), row = cells[k], rows[k]
         try:
             if engine == AS_GIVEN:
                 views = _views(mesh, settings.up, scoring.resolution)
             else:
+                with running(stopwatch := Stopwatch()):
+                    stopwatch("read", 0.0)
+                    look = Look.of(style, **{**options, "engine": engine})
+                    result = paint_asset(Workbench(mesh, look.options), look, stopwatch, models=models)
                 with tempfile.TemporaryDirectory() as scratch:
-                    result = stylize(mesh, style, **{**options, "engine": engine})
                     views = _views(result.save(Path(scratch, "painted.glb")), settings.up, scoring.resolution)
                 row["seconds"] = sum(result.report.seconds.values())
             row |= scorer.score(views, targets[style])._asdict()
-            strip = thumbnail(np.hstack([view.colour for view in views]))
+            strips[k] = thumbnail(np.hstack([view.colour for view in views]))
         except Jigsaw3DError as error:
             row["error"] = str(error)
-        rows.append(row)
-        pictures.append(Pictures(thumbnail(targets[style].image), strip))
+    pictures = [Pictures(thumbnail(targets[style].image), strips.get(k)) for k, (_, style, _) in enumerate(cells)]
     report = {"format": "jigsaw3d-scores", "version": VERSION, "scoring": asdict(scoring), "options": dict(options)}
     report |= {"means": _means(rows), "results": rows}
     files = {JSON: json.dumps(report, indent=1, default=str), PAGE: page_of(report, pictures)}
