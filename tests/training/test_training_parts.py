@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from diffusion.tiny_sdxl import SETTINGS, TINY_UNET, UNet2DConditionModel
+from torch.utils.data import default_collate
 
 from jigsaw3d.engines.diffusion.hardware import Hardware
 from jigsaw3d.engines.diffusion.prompts import Prompt
@@ -104,6 +105,7 @@ def test_examples_follow_the_papers_rates(pairs):
     assert np.mean([not e.caption for e in examples]) == pytest.approx(0.19, abs=0.06)
     assert {e.caption for e in examples} == {"", "a red cube", "high quality"}
     assert np.ptp(np.histogram([e.time for e in examples], 10, (0, 1))[0]) <= 3
+    assert torch.float64 not in {getattr(field, "dtype", None) for field in default_collate(examples[:2])}
     masked, whole = (np.mean([e.reference != 0.5 for e in found]) for found in (examples, some(jigsaw=False)))
     assert 1 - masked / whole == pytest.approx(0.125, abs=0.02)
 

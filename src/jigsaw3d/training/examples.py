@@ -19,6 +19,7 @@ from .settings import Recipe
 
 _PIECES_PER_SIDE = 8  # 64 px patches of a 512 px view
 _GOLDEN = (5**0.5 - 1) / 2
+_BELOW_ONE = np.float32(1 - 2**-24)
 
 
 class Example(NamedTuple):
@@ -29,7 +30,7 @@ class Example(NamedTuple):
     reference: Array  # (S, S, 3)
     has_reference: bool
     caption: str
-    time: float  # from 0 to 1: how far along the noise schedule
+    time: np.float32  # from 0 to below 1: how far along the noise schedule. An Apple GPU takes no float64
     noise: Array  # (6, 4, h, w)
     posterior_noise: Array  # (7, 4, h, w) for the targets' latents, then the reference's
 
@@ -69,13 +70,14 @@ class Examples:
         no_text, no_reference, neither = (rng.random(3) < recipe.dropout).tolist()
         side = self.size // PIXELS_PER_LATENT
         noise = rng.standard_normal((2 * VIEWS + 1, LATENT_CHANNELS, side, side), np.float32)
+        time = (number + recipe.seed % 2**20) * _GOLDEN % 1  # uniform, and spread evenly over even a small batch
         return Example(
             colours[:-1],
             control_images(pair.positions, pair.normals, pair.colours[..., 3] > 0),
             reference,
             not (no_reference or neither),
             "" if no_text or neither else pair.caption or Options(engine="jigsaw").prompt,
-            (number + recipe.seed % 2**20) * _GOLDEN % 1,  # uniform, and spread evenly over even a small batch
+            min(np.float32(time), _BELOW_ONE),
             noise[:VIEWS],
             noise[VIEWS:],
         )
