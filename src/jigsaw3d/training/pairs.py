@@ -77,8 +77,7 @@ def over_background(colours: Array, alpha: Array) -> Array:  # (..., 3) from 0 t
 
 def _random_camera(surface: Surface, zoom: float, rng: np.random.Generator) -> Camera:
     azimuth, elevation = rng.uniform(0, 360), rng.uniform(*_ELEVATIONS)
-    corners = surface.positions[surface.faces[surface.shown]].reshape(-1, 3)
-    reach = float(np.abs(corners @ f32(Camera(azimuth, elevation).axes[:2].T)).max())
+    reach = float(np.abs(surface.shown_positions @ f32(Camera(azimuth, elevation).axes[:2].T)).max())
     return Camera(azimuth, elevation, 2 * _MARGIN * reach / rng.uniform(1, zoom))
 
 

@@ -16,7 +16,8 @@ from ...geometry.surface import Surface, per_surface
 
 CREASE_DEGREES = 33
 
-_WALL, _SLOPE, _CAP = 0, 1, 2
+_CAP = 2
+"""The last of the bands: walls, slopes and caps."""
 _BAND_SINES = np.sin(np.radians([37, 58]))
 """How far the normal rises or falls where walls end and slopes do."""
 _SECTORS = 12
