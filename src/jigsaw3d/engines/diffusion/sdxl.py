@@ -23,6 +23,7 @@ from .schedule import Prediction, noise_levels
 from .sources import PICKLES, Files, locate
 
 _SCHEDULER = "scheduler/scheduler_config.json"
+_SDXL_SCHEDULE: dict[str, Any] = {"prediction_type": "epsilon", "beta_schedule": "scaled_linear"}
 _TOKENIZER_FILES = ("tokenizer_config.json", "special_tokens_map.json", "tokenizer.json", "vocab.json", "merges.txt")
 _SDXL_SHAPED = {
     "down_block_types": ["DownBlock2D", "CrossAttnDownBlock2D", "CrossAttnDownBlock2D"],
@@ -76,7 +77,7 @@ class Base:
 
     def noise_levels(self, prediction: Prediction = "epsilon") -> Array:  # (1000,)
         """Refuses a base that predicts anything else."""
-        config = {"prediction_type": "epsilon", "beta_schedule": "scaled_linear"} | self.files.read_json(_SCHEDULER)
+        config = _SDXL_SCHEDULE | self.files.read_json(_SCHEDULER)
         for key, wanted in (("prediction_type", prediction), ("beta_schedule", "scaled_linear")):
             if config[key] != wanted:
                 raise Jigsaw3DError(f"{self.files.name}: has {key} = {config[key]}; give an SDXL base with {wanted}")
