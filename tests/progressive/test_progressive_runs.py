@@ -109,6 +109,7 @@ def test_a_style_trains_once_and_damaged_entries_are_made_again(run, tiny_models
     given, stages = run(style_lora=str(lora.parent), cache=str(tmp_path / "empty"), offload=True)
     assert "learning the style" not in stages
     assert np.array_equal(given, first)
+    assert "painting views" in run(content_lora=str(lora.parent), cache=str(tmp_path / "empty"))[1]
     for path in [lora, *(tmp_path / "kept").rglob("05.png")]:
         path.write_bytes(path.read_bytes()[:100])
     assert np.array_equal(run()[0], first)

@@ -41,7 +41,9 @@ def run(surface: Surface, reference: Reference, options: Options, progress: Prog
 
     key_of = partial(digest, fingerprint(models.base.sources), models.size, replace(recipe, per_view=False))
     style_key = key_of("style", reference.pixels)
-    settings = [getattr(options, name) for name in _SHAPING], steps, free_steps, recipe, fingerprint(models.sources)
+    shaping = [getattr(options, name) for name in _SHAPING]
+    settings: tuple = shaping, steps, free_steps, recipe, fingerprint(models.sources)
+    settings += ("content LoRA",) if models.content else ()  # one file may be given for the style or for the content
     run_key = digest(style_key, settings, cameras, *(seen.shaded for seen in renders), surface.positions, surface.faces)
     finished = cache.views(run_key, cameras, models.size)
     if finished:
