@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from ..arrays import Array, distinct_rows, dot, f32, i32, length, unit
-from .surface import Surface, per_surface
+from .surface import Surface, per_asset, per_surface
 
 
 class Welded(NamedTuple):
@@ -34,7 +34,7 @@ class Bends(NamedTuple):
     amount: Array  # (B,) radians times length; below 0 in a valley
 
 
-@per_surface
+@per_asset
 def welded(surface: Surface) -> Welded:
     cells = np.rint((surface.positions.astype(float) + 1) * (2**20 - 1)).astype(np.int64)
     counts = [len(piece.primitive.positions) for piece in surface.pieces]

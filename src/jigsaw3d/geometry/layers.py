@@ -11,7 +11,7 @@ from ..compiled import inlined, kernel
 from ..images import Texture
 from ..textures import bank_of, fetch, mip_level
 from ..vectors import Vector, blend, gap2, put, row
-from .surface import Points, Surface, per_surface
+from .surface import Points, Surface, per_asset
 
 
 class Layer(NamedTuple):
@@ -33,7 +33,7 @@ class Layer(NamedTuple):
         return values
 
 
-@per_surface
+@per_asset
 def old_colours(surface: Surface) -> Layer:
     return layer_of(surface, "baseColor")
 

@@ -10,7 +10,7 @@ from ..vectors import Vector, along, inner
 from .cameras import all_around
 from .layers import old_colours
 from .raster import view
-from .surface import Points, Surface, per_surface
+from .surface import Points, Surface, per_asset
 
 _DIRECTIONS = 48
 _SIZE = 320
@@ -31,7 +31,7 @@ def openness(surface: Surface, points: Points) -> Array:  # (N,)
     return np.where(surface.shown[points.face], result, np.float32(1))
 
 
-@per_surface
+@per_asset
 def _shadows(surface: Surface) -> _Shadows:
     cameras = all_around(_DIRECTIONS, 2.05 * float(length(surface.shown_positions).max()))
     drawn = np.flatnonzero(surface.shown).astype(np.int32)
