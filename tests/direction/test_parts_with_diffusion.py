@@ -8,7 +8,6 @@ from direction_scenes import QUICK, house, painted, reopened, stored
 
 import jigsaw3d
 from jigsaw3d import batch
-from jigsaw3d.engines import jigsaw
 from jigsaw3d.executors import Outcome
 
 for module in ("torch", "diffusers", "transformers"):
@@ -40,11 +39,14 @@ def test_a_part_takes_its_own_crop_and_a_lock_holds(engine, house_file, halves, 
     assert roof > 0.2
 
 
-def test_a_batch_paints_as_stylize_does_and_loads_the_jigsaw_model_once(engine, halves, tmp_path, monkeypatch):
-    loads, load = [], jigsaw.load
-    monkeypatch.setattr(jigsaw, "load", lambda *arguments: loads.append(1) or load(*arguments))
+def test_a_batch_paints_as_stylize_does_and_loads_the_models_once(engine, halves, tmp_path, monkeypatch):
+    from jigsaw3d.engines.diffusion.sdxl import Base
+
+    loads, load = [], Base.load_unet
+    monkeypatch.setattr(Base, "load_unet", lambda *arguments: loads.append(1) or load(*arguments))
     monkeypatch.setattr(batch, "run_jobs", lambda work, jobs, **_: (Outcome(job, work(job), None) for job in jobs))
     assets = [house(side).save(tmp_path / f"house{side}.glb") for side in (1, 0.5)]
     done = jigsaw3d.stylize_batch(assets, halves, tmp_path / "out", **QUICK | engine)
-    assert (done.counts["painted"], len(loads)) == (2, engine["engine"] == "jigsaw")
+    assert (done.counts["painted"], len(loads)) == (2, 1)
+    engine |= {"cache": str(tmp_path / "empty")}  # or the progressive engine would read the batch's views back
     assert done.items[1].output.read_bytes() == painted(done.items[1].asset, halves, **engine).glb()

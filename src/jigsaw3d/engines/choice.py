@@ -1,7 +1,8 @@
 """Running the engine that the options name."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..options import Options
 from ..progress import Progress
 from ..style.reference import Reference
 from ..views.rendering import PaintedView, render
-from . import progressive
+from . import jigsaw, progressive
 from .surface import paint_surface
 from .surface.exemplar import Exemplar
 from .surface.recolouring import Recolouring
@@ -21,6 +22,8 @@ from .surface.synthesis import SIDES, keys_at
 
 if TYPE_CHECKING:
     from .jigsaw.painter import ViewPainter
+
+T = TypeVar("T")
 
 
 class Painting(NamedTuple):
@@ -30,18 +33,16 @@ class Painting(NamedTuple):
 
 
 class Models:
-    """Keeps the jigsaw engine's model loaded from one part, or one asset, to the next."""
+    """Keeps a diffusion engine's models loaded from one part, or one asset, to the next."""
 
     def __init__(self) -> None:
-        self._loaded: dict[Options, ViewPainter] = {}
+        self._loaded: dict[Options, Any] = {}
 
-    def jigsaw(self, options: Options, progress: Progress) -> "ViewPainter":
-        from . import jigsaw
-
+    def of(self, load: Callable[[Options, Progress], T], options: Options, progress: Progress) -> T:
         key = replace(options, stroke_size=1.0)  # that alone is fitted to each asset
         if key not in self._loaded:
             self._loaded.clear()  # first, since two may not fit
-            self._loaded[key] = jigsaw.load(options, progress)
+            self._loaded[key] = load(options, progress)
         return self._loaded[key]
 
 
@@ -79,11 +80,13 @@ def run_engine(
         return Painting(paint_surface(surface, reference, options, progress, recolouring), [])
     from .from_views import paint_from_views  # slow to import
 
+    models = models or Models()
     if options.engine == "progressive":
-        views = progressive.paint_views(surface, reference, options, progress)
+        loaded = models.of(progressive.load, options, progress)
+        views = progressive.paint_views(surface, reference, options, progress, loaded)
         options = replace(options, flow=False)  # it has aligned each view already
     else:
-        views = _jigsaw_views((models or Models()).jigsaw(options, progress), surface, reference, options, progress)
+        views = _jigsaw_views(models.of(jigsaw.load, options, progress), surface, reference, options, progress)
     return Painting(paint_from_views(surface, views, reference, options, progress), views)
 
 

@@ -1,4 +1,4 @@
-"""A whole run: find the models, see what is already done, train what is not, and paint."""
+"""A whole run: see what is already done, train what is not, and paint."""
 
 import logging
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from ..diffusion.schedule import trailing
 from .cache import Cache, digest, fingerprint
 from .estimate import CONTROLLED_PASS, estimate, seconds_per_pass
 from .guidance import contrasts, predictor
-from .loading import fetch_models
+from .loading import Models
 from .loop import Painter, paint_in_turn
 from .lora_files import Lora
 from .recipes import Recipe
@@ -30,8 +30,10 @@ _SHAPING = ("seed", "prompt", "guidance", "style_guidance", "content_guidance", 
 _log = logging.getLogger("jigsaw3d")
 
 
-def run(surface: Surface, reference: Reference, options: Options, progress: Progress) -> list[PaintedView]:
-    models, cache, recipe = fetch_models(options, progress), Cache(options.cache), Recipe.of(options)
+def run(
+    surface: Surface, reference: Reference, options: Options, progress: Progress, models: Models
+) -> list[PaintedView]:
+    cache, recipe = Cache(options.cache), Recipe.of(options)
     steps = options.steps or _STEPS[options.quality]
     free_steps = -(-steps // 6) if options.free_steps is None else options.free_steps
     plan = Plan(trailing(models.base.noise_levels(), steps), free_steps)
@@ -52,7 +54,7 @@ def run(surface: Surface, reference: Reference, options: Options, progress: Prog
         return finished
 
     with models.hardware.running():
-        networks, left = models.load(progress), renders[len(finished) :]
+        networks, left = models.networks(progress), renders[len(finished) :]
         style = models.style or cache.lora(style_key, models.layers)
         view_keys = {seen: key_of("content", seen.shaded) for seen in left if recipe.per_view}
         untrained = sum(not cache.lora_path(key).exists() for key in set(view_keys.values()))

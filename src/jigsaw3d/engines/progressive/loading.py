@@ -21,9 +21,9 @@ _ROOM_TO_TRAIN = 12e9
 """Bytes free on a GPU, below which activations are worked out again instead of kept."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Models:
-    """Everything a run needs, on disk. The large networks are not yet loaded."""
+    """Everything a run needs, on disk. The large networks are loaded when they are first needed."""
 
     base: Base
     controlnets: list[ControlNet]
@@ -36,9 +36,14 @@ class Models:
     """These two are empty unless the user gave them."""
     segmenter: Segmenter | None
     sources: list[Files]
+    _networks: Networks | None = None
 
-    def load(self, progress: Progress) -> Networks:
+    def networks(self, progress: Progress) -> Networks:
         """Call it inside `Hardware.running`."""
+        self._networks = self._networks or self._load(progress)
+        return self._networks
+
+    def _load(self, progress: Progress) -> Networks:
         base, hardware = self.base, self.hardware
         progress("loading models", 0.1)
         unet = hardware.place(base.load_unet(hardware.dtype))
