@@ -20,9 +20,10 @@ def add_command(
     return parser
 
 
-def add_options(parser: argparse.ArgumentParser, names: Collection[str] | None = None) -> None:
+def add_options(parser: argparse.ArgumentParser, names: Collection[str] | None = None, *, of: Any = Options) -> None:
+    """`of` is a dataclass made of `option_field`s."""
     groups: dict[str, Any] = {}
-    for option in fields(Options):
+    for option in fields(of):
         if names is not None and option.name not in names:
             continue
         title, text, limits = (option.metadata[key] for key in ("group", "help", "limits"))

@@ -4,7 +4,6 @@ import argparse
 import json
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 from ..engines.diffusion import MODULES
 from ..errors import Jigsaw3DError
@@ -24,12 +23,12 @@ def register(commands: Commands) -> None:
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="new, or a dataset to finish")
     parser.add_argument("--workers", metavar="N", type=int, help="processes on this machine (default: one a core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    _add_settings(parser, DatasetSettings)
+    add_options(parser, of=DatasetSettings)
 
     parser = add_command(commands, "train", _train)
     parser.add_argument("dataset", metavar="DATASET", type=Path, help="a folder from `dataset`")
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="new, or a run to resume")
-    _add_settings(parser, Recipe)
+    add_options(parser, of=Recipe)
 
     parser = add_command(commands, "evaluate", _evaluate)
     parser.add_argument("meshes", metavar="MESH", type=Path, nargs="+", help="painted assets, or assets to paint")
@@ -38,26 +37,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--engines", nargs="+", choices=engines, default=[], help="paint with each of these first")
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="for scores.json and .html")
     parser.add_argument("--json", action="store_true", help="also print the JSON")
-    _add_settings(parser, Scoring)
+    add_options(parser, of=Scoring)
     add_options(parser, [option.name for option in fields(Options) if option.name != "engine"])
-
-
-def _add_settings(parser: argparse.ArgumentParser, settings: Any) -> None:
-    groups: dict[str, Any] = {}
-    for setting in fields(settings):
-        title, text = setting.metadata["group"], setting.metadata["help"]
-        kind, choices = kind_of(setting)
-        how: dict[str, Any] = {"type": kind, "choices": choices or None}
-        if kind is bool:
-            how = {"action": argparse.BooleanOptionalAction if setting.default else "store_true"}
-        elif not choices:
-            how["metavar"] = "NAME" if kind is str else "N"
-        if setting.default is not None and kind is not bool:
-            text += f" (default: {setting.default})"
-        if title not in groups:
-            groups[title] = parser.add_argument_group(title)
-        flag = f"--{setting.name.replace('_', '-')}"
-        groups[title].add_argument(flag, dest=f"option_{setting.name}", default=argparse.SUPPRESS, help=text, **how)
 
 
 def _dataset(args: argparse.Namespace) -> None:
