@@ -79,7 +79,7 @@ def ebsynth(binary: Path, surface: Surface, page: Page, picture: Image.Image) ->
 
     def shade(at: Array, _: Array, points: Points) -> None:
         shown = f32(openness(surface, points)[:, None] * [1, 1, 1, 0])
-        draw(lines, f32([0, 0, 0]), 1.0, 1.0, points.position, points.footprint, shown)
+        draw(lines, f32([0, 0, 0]), 1.0, points.position, points.footprint, shown)
         store(guide, at, shown)
 
     texels.visit(shade)

@@ -3,7 +3,7 @@
 import io
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from isal import isal_zlib
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from .arrays import Array
+from .arrays import Array, f32
 from .errors import Jigsaw3DError
 from .limits import MAX_PIXELS
 
@@ -76,6 +76,10 @@ def encode_png(pixels: Array) -> bytes:  # (H, W) or (H, W, 3 or 4) bytes, or (H
         part for c in chunks for part in (struct.pack(">I", len(c) - 4), c, struct.pack(">I", isal_zlib.crc32(c)))
     )
     return b"".join([b"\x89PNG\r\n\x1a\n", *framed])
+
+
+def resized(values: Array, shape: Sequence[int]) -> Array:  # (H, W) -> (h, w) floats
+    return np.asarray(Image.fromarray(f32(values)).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
 
 
 @contextmanager

@@ -15,10 +15,8 @@ from ..progress import Progress
 from ..style.reference import Reference
 from ..views.rendering import PaintedView, render
 from . import jigsaw, progressive
-from .surface import paint_surface
-from .surface.exemplar import Exemplar
+from .surface import paint_surface, study_picture
 from .surface.recolouring import Recolouring
-from .surface.synthesis import SIDES, keys_at
 
 if TYPE_CHECKING:
     from .jigsaw.painter import ViewPainter
@@ -59,9 +57,8 @@ def check_engine(options: Options) -> None:
 def study(references: list[Reference], options: Options) -> None:
     """Work out ahead of time what the engine will need to know about the pictures."""
     if options.engine == "surface" and not options.material:
-        for exemplar in map(Exemplar.of, references):
-            for side in SIDES[: 1 if exemplar.square else 3]:
-                keys_at(exemplar, side)
+        for reference in references:
+            study_picture(reference, options)
 
 
 def run_engine(

@@ -16,12 +16,21 @@ from .exemplar import Exemplar
 from .guide import Guide, by_colours, by_parts, fit_recolouring, is_coloured
 from .ink import draw, lines_of
 from .markings import add_markings
+from .modelling import modeller
 from .recolouring import Recolouring
-from .synthesis import Synthesis
+from .synthesis import Synthesis, keys_at, sides_for
 
-_PICTURE_SIZE = 1.25
+_PICTURE_SIZE = 1.5
 """The root of the picture's area at stroke size 1, in longest sides of the asset."""
 _LINE_WIDTH = 0.002
+_USUAL_AREA = 4.0
+
+
+def study_picture(reference: Reference, options: Options) -> None:
+    """Work out ahead of time what painting an asset of the usual area will need to know about the picture."""
+    exemplar = Exemplar.of(reference)
+    for side in sides_for(exemplar, _USUAL_AREA / (_PICTURE_SIZE * options.stroke_size) ** 2, options.size):
+        keys_at(exemplar, side)
 
 
 def recolouring_for(surface: Surface, reference: Reference, options: Options) -> Recolouring:
@@ -57,8 +66,11 @@ def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options,
     discs, disc_guides, _, marked = synthesis.run(options.size, progress)
     width = _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5 * (0.7 + 0.6 * exemplar.linework)
     lines = lines_of(surface, width) if guide.ink else None
-    ink, opacity = f32(exemplar.ink @ FROM_OPPONENT.T), guide.ink * (0.5 + 0.45 * exemplar.linework)
-    fade = f32(0.35 * marked**4)  # only where markings crowd, as on a face
+    ink, opacity = f32(exemplar.tones.ink @ FROM_OPPONENT.T), guide.ink * (0.5 + 0.45 * exemplar.linework)
+    fade, model = f32(0.42 * guide.markings * marked**2), None  # only where detail crowds, as on a face
+    if guide.relief:
+        calm = 0.0 if exemplar.square else 0.15 + 0.85 * exemplar.tones.starkness
+        fade, model = calm * guide.relief.carving(discs.position), modeller(guide.relief, exemplar)
     softness = 0.1 if exemplar.square else 0.3
 
     def paint(points: Points) -> Painted:
@@ -66,8 +78,10 @@ def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options,
         ties = tie(discs, points.position, points.normal, colour)
         shown, known = show(discs, ties, exemplar.strokes, points.footprint, disc_guides, softness)
         add_markings(colour, known, ties, fade, guide.markings, shown)
+        if model:
+            model(points, shown)
         if lines:
-            draw(lines, ink, opacity, 0.3 + 0.7 * exemplar.linework**2, points.position, points.footprint, shown)
+            draw(lines, ink, opacity, points.position, points.footprint, shown)
         return Painted(shown[:, :3], shown[:, 3])
 
     return paint

@@ -1,7 +1,4 @@
-"""Reference attention (Jigsaw3D, Eq. 3) with image patches for features: discs are queries, patches are keys.
-
-The attention is balanced, so that each kind of patch is used about as much as it occurs in the picture.
-"""
+"""Reference attention (Jigsaw3D, Eq. 3) with image patches for features: discs are queries, patches are keys."""
 
 import functools
 from typing import NamedTuple
@@ -11,15 +8,18 @@ import numpy as np
 from ...arrays import Array, dot, f32
 from ...clusters import nearest_centre, refine_centres
 from ...compiled import in_chunks, kernel
-from .exemplar import Exemplar, resized
+from ...images import resized
+from .exemplar import Exemplar
 from .one_offs import one_offs
 
 _SIDE = 5
 """Queries and keys are grids of this many cells across."""
+_STEPS = np.linspace(-1, 1, _SIDE)
+_WINDOW = np.maximum(1 - (_STEPS**2 + _STEPS[:, None] ** 2).ravel() / 2.2, 0) ** 3
+_WINDOW /= _WINDOW.sum()
 _KINDS = 160
 _WHOLE_THINGS = 64
 """Up to this level a patch is large enough to hold an eye."""
-_PRICING_QUERIES = 1500
 
 
 class Members(NamedTuple):
@@ -34,9 +34,10 @@ class Members(NamedTuple):
 class Keys(NamedTuple):
     pose: Array  # (P, 4), as a disc's
     features: Array  # (P, 4 × cells): each cell's colour, then each cell's squared length
+    interest: Array  # (P,)
+    variance: Array  # (P,) of its colours: what it costs a disc of just the right plain one
     kinds: list[Array]
     """The keys in each cluster of like ones."""
-    shares: Array  # (kinds,) of the picture
     means: Array  # (kinds, 4 × cells)
     blurred: Array  # (h, w, 4), from `Exemplar.blurred`
     radius: float
@@ -46,7 +47,7 @@ class Keys(NamedTuple):
 def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> Keys:
     """Patches turned so that their strokes run along a disc's tangent. Finer ones mend seams, so some turn any way."""
     rng, count, blurred = np.random.default_rng(side), min(60 * side, 10_000), exemplar.blurred(side)
-    if side <= _WHOLE_THINGS and not exemplar.square:
+    if side <= _WHOLE_THINGS:
         blurred[..., 3] = np.maximum(blurred[..., 3], resized(one_offs(exemplar), blurred.shape) > 0.5)
     extent = np.array([exemplar.strokes.width, exemplar.strokes.height])
     inset = np.minimum(0.6 * radius, 0.3 * extent)
@@ -55,7 +56,7 @@ def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> 
     angle = np.where(rng.random(count) < 0.4 * (not coarsest), rng.uniform(0, 2 * np.pi, count), angle)
     if exemplar.square:
         angle = np.round(angle / (np.pi / 2)) * (np.pi / 2)
-    steps = np.linspace(-radius, radius, _SIDE)
+    steps = radius * _STEPS
     cells = (places @ [1, 1j])[:, None] + np.exp(1j * angle)[:, None] * (steps + 1j * steps[:, None]).ravel()
     rows, columns = blurred.shape[:2]
     y = np.clip(cells.imag * (rows / extent[1]), 0, rows - 1).astype(np.int32)
@@ -71,11 +72,10 @@ def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> 
     features = np.hstack([flat, dot(colours, colours)])
     pose = f32(np.column_stack([places, np.cos(angle), np.sin(angle)])[usable])
     cells = (pose[:, 1::-1] / extent[::-1] * exemplar.interest.shape).astype(int)
-    interest = exemplar.interest[tuple(cells.T)]
-    shares = np.array([interest[kind].sum() for kind in kinds]) / interest.sum()
-    return Keys(
-        pose, features, kinds, shares, np.stack([features[kind].mean(axis=0) for kind in kinds]), blurred, radius
-    )
+    middle = _WINDOW @ colours
+    variance = f32(np.maximum(dot(colours, colours) @ _WINDOW - dot(middle, middle), 0))
+    means = np.stack([features[kind].mean(axis=0) for kind in kinds])
+    return Keys(pose, features, exemplar.interest[tuple(cells.T)], variance, kinds, means, blurred, radius)
 
 
 def queries_of(members: Members, target: Array, radius: float) -> Array:  # (N, 3) opponent -> (D, 4 × cells)
@@ -87,52 +87,16 @@ def queries_of(members: Members, target: Array, radius: float) -> Array:  # (N, 
 
 def plain_queries(colours: Array) -> Array:  # (D, 3) opponent -> (D, 4 × cells)
     """For whole discs of one colour."""
-    steps = np.linspace(-1, 1, _SIDE)
-    window = np.maximum(1 - (steps**2 + steps[:, None] ** 2).ravel() / 2.2, 0) ** 3
-    window /= window.sum()
-    weighted = (window[:, None] * colours[:, None]).reshape(len(colours), -1)
-    return f32(np.hstack([-2 * weighted, np.broadcast_to(window, (len(colours), len(window)))]))
+    weighted = (_WINDOW[:, None] * colours[:, None]).reshape(len(colours), -1)
+    return f32(np.hstack([-2 * weighted, np.broadcast_to(_WINDOW, (len(colours), len(_WINDOW)))]))
 
 
-def busyness(keys: Keys) -> Array:  # (kinds,)
-    """What each kind costs a disc of just the right plain colour: its own variance."""
-    cells = _SIDE**2
-    window = plain_queries(np.zeros((1, 3)))[0, 3 * cells :]
-    colours = window @ keys.means[:, : 3 * cells].reshape(-1, cells, 3)
-    return keys.means[:, 3 * cells :] @ window - dot(colours, colours)
-
-
-def prices_for(keys: Keys, queries: Array, supply: Array, slack: float, heat: float) -> Array:  # -> (kinds,)
-    """A cost for each kind under which it is used between 1 / `slack` and `slack`² times its share of the picture.
-
-    This is Sinkhorn's scaling with bounds for targets, cooled in steps so that it converges in few rounds.
-    """
-    few = np.s_[:: len(queries) // _PRICING_QUERIES + 1]
-    costs, supply = (queries[few] @ keys.means.T).astype(float), supply[few] / supply[few].sum()
-    demand = np.log(keys.shares)
-    prices = np.zeros(len(demand))
-    for warmth in heat * np.array([27, 9, 3, 1]):
-        priced = costs + prices
-        plan = np.exp(np.maximum((priced.min(axis=1, keepdims=True) - priced) / warmth, -200))
-        start = prices
-        for _ in range(15):
-            unpriced = np.log((supply / (plan @ np.exp((start - prices) / warmth))) @ plan) + start / warmth
-            prices = warmth * (unpriced - np.clip(unpriced, demand - np.log(slack), demand + 2 * np.log(slack)))
-    return f32(prices)
-
-
-def attend(
-    keys: Keys, queries: Array, prices: Array | float, heat: float, rng: np.random.Generator
-) -> Array:  # (D, 4) poses
-    """Each disc draws a kind from the softmax of its costs and `prices` (kinds,), then a key of that kind."""
-
-    def drawn(costs: Array, heat: float) -> Array:
-        return (costs - heat * rng.gumbel(size=costs.shape) if heat else costs).argmin(axis=1)
-
-    chosen, pose = drawn(queries @ keys.means.T + prices, heat), np.empty((len(queries), 4), np.float32)
+def attend(keys: Keys, queries: Array) -> Array:  # (D, 4 × cells) -> (D, 4) poses
+    """The best key of the best kind."""
+    chosen, pose = (queries @ keys.means.T).argmin(axis=1), np.empty((len(queries), 4), np.float32)
     for number, kind in enumerate(keys.kinds):
         asking = np.flatnonzero(chosen == number)
-        pose[asking] = keys.pose[kind[drawn(queries[asking] @ keys.features[kind].T, 4 * heat)]]
+        pose[asking] = keys.pose[kind[(queries[asking] @ keys.features[kind].T).argmin(axis=1)]]
     return pose
 
 

@@ -1,21 +1,22 @@
 """What the surface engine needs to know about the picture. Places in it are in roots of its area."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFilter
 
-from ...arrays import Array, f32
+from ...arrays import Array
 from ...clusters import cluster
 from ...colour import to_opponent
 from ...compiled import kernel
-from ...images import MIRROR, Texture
+from ...images import MIRROR, Texture, resized
 from ...style.reference import Reference
 from ...style.relief import relief
 from ...textures import bank_of, fetch, mip_level
+from .interest import interest_of
+from .tones import Tones, gloom
 
 _PALETTE = 18
 _STUDY_SIDE = 384
@@ -36,10 +37,7 @@ class Exemplar:
     counts: Array  # (H, W) bool
     palette: Array  # (K, 3) opponent: the mean colours of its regions, then ink and paper
     shares: Array  # (K,) of its area
-    ink: Array  # (3,) opponent: its darkest colour
-    paper: Array  # (3,) opponent: its lightest
-    pale: Array  # (3,) opponent: the mean of its lighter tones
-    contrast: Array  # (3,) opponent: how colour changes with one standard deviation of lightness
+    tones: Tones
     grain: Array  # (h, w) complex: the direction of its strokes as a doubled angle, longer where that is clearer
     interest: Array  # (h, w): how much each place counts in the balance
     linework: float
@@ -63,27 +61,22 @@ class Exemplar:
         (fine, counts), (broad, counts_broadly) = shrunk(_STUDY_SIDE), shrunk(40)
         down, across = np.gradient(fine[..., 0])
         grain = -((across + 1j * down) ** 2) * counts
-        interest = _interest(np.abs(grain), broad[..., 0], counts_broadly)
+        interest = interest_of(fine, np.abs(grain), counts, counts_broadly.shape)
         palette, region = cluster(broad[counts_broadly], interest[counts_broadly], _PALETTE, apart=4)
         shares = np.bincount(region, interest[counts_broadly])
-        colours, weights = fine[counts][::7], resized(interest, counts.shape)[counts][::7]
-        tones = np.quantile(colours[:, 0], [0.02, 0.68, 0.97], weights=weights, method="inverted_cdf")
-        among = colours[:, 0] <= tones[0], colours[:, 0] >= tones[1], colours[:, 0] >= tones[2]
-        ink, pale, paper = (f32(np.average(colours[some], 0, weights[some])) for some in among)
-        spread = np.cov(colours.T, aweights=weights, ddof=0)
+        tones = Tones.of(fine[counts][::7], resized(interest, counts.shape)[counts][::7])
         squareness = (grain**2 / (np.abs(grain) + 1e-6)).real.sum() / (np.abs(grain).sum() + 1e-6)
         # Baking and the viewer each blur by a bilinear step; this makes up for them.
-        crisp = np.asarray(image.filter(ImageFilter.UnsharpMask(root / 700, 35, 0)))
-        bank = bank_of([Texture(np.dstack([crisp, relief(reference.pixels)]), (MIRROR, MIRROR))])
+        crisp = image.filter(ImageFilter.UnsharpMask(root / 700, 35, 0))
+        if dark := gloom(fine[counts, 0]):  # or its brushwork is lost under any light
+            crisp = crisp.filter(ImageFilter.UnsharpMask(root / 50, round(75 * dark), 0))
+        bank = bank_of([Texture(np.dstack([np.asarray(crisp), relief(reference.pixels)]), (MIRROR, MIRROR))])
         return cls(
             strokes=Strokes(*bank, columns / root, rows / root),
             counts=reference.counts,
-            palette=np.vstack([palette, ink, paper]),
+            palette=np.vstack([palette, tones.ink, tones.paper]),
             shares=np.append(shares / shares.sum(), [0, 0]),
-            ink=ink,
-            paper=paper,
-            pale=pale,
-            contrast=f32(spread[0] / max(spread[0, 0] ** 0.5, 1.0)),
+            tones=tones,
             grain=grain,
             interest=interest,
             linework=_linework(fine[..., 0], counts),
@@ -110,17 +103,6 @@ class Exemplar:
         corners = [(places + reach) * _STUDY_SIDE for reach in (-radius, radius)]
         (x0, y0), (x1, y1) = (np.clip(corner, 0, self.grain.shape[::-1]).astype(int).T for corner in corners)
         return np.angle(table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0]) / 2
-
-
-def resized(values: Array, shape: Sequence[int]) -> Array:
-    return np.asarray(Image.fromarray(f32(values)).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
-
-
-def _interest(energy: Array, lightness: Array, counts: Array) -> Array:  # (H, W), (h, w), (h, w) -> (h, w)
-    """Empty skies are large, but not what a picture is known by; and a very dark picture is known by its lights."""
-    busy = resized(resized(energy, [max(side // 4, 1) for side in counts.shape]), counts.shape) + 0.1
-    gloom = np.clip((27 - np.median(lightness[counts])) / 6, 0, 2.2)
-    return np.clip(busy / busy.mean(), 0.05, 0.6) ** 0.45 * np.clip(lightness / 40, 0.1, 1) ** gloom
 
 
 def _linework(lightness: Array, counts: Array) -> float:

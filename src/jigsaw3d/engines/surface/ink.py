@@ -25,20 +25,15 @@ class Lines(NamedTuple):
 
 def lines_of(surface: Surface, width: float) -> Lines:
     dashes = dashes_of(surface)
-    total = 2 * float(length(dashes.half[dashes.strength == 1]).sum())
+    total = 2 * float(length(dashes.half).sum())
     width = min(width, _MOST_COVER * surface.painted_area / (2 * total + 1e-9))
     return Lines(dashes, grid_of(dashes.middle, DASH / 2 + 2 * width), width)
 
 
 @kernel
-def draw(
-    lines: Lines, ink: Array, opacity: float, valleys: float, position: Array, footprint: Array, shown: Array
-) -> None:
-    """Lay the lines over `shown` (N, 4). Like a pen's, they swell in the strokes' grooves and thin on their ridges.
-
-    Lines in valleys are `valleys` times as opaque as those on creases.
-    """
-    middle, halves, strength = lines.dashes
+def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: Array, shown: Array) -> None:
+    """Lay the lines over `shown` (N, 4). Like a pen's, they swell in the strokes' grooves and thin on their ridges."""
+    middle, halves = lines.dashes
     found, count, cell = np.empty(len(middle), np.int32), 0, -1
     for i in range(len(position)):
         p = row(position, i)
@@ -49,9 +44,8 @@ def draw(
         for k in range(count):
             d = minus(p, row(middle, found[k]))
             if inner(d, d) < (DASH / 2 + 2 * lines.width) ** 2:
-                half, own = row(halves, found[k]), width * strength[found[k]]
+                half = row(halves, found[k])
                 d = along(d, -min(max(inner(d, half) / (inner(half, half) + 1e-20), -1.0), 1.0), half)
-                share = min((own - math.sqrt(inner(d, d))) / edge + 0.5, 1.0, 2 * own / edge)
-                cover = max(cover, share * (1.0 if strength[found[k]] == 1 else valleys))
+                cover = max(cover, min((width - math.sqrt(inner(d, d))) / edge + 0.5, 1.0, 2 * width / edge))
         for c in range(3):
             shown[i, c] += opacity * cover * (ink[c] - shown[i, c])

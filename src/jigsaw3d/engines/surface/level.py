@@ -7,9 +7,8 @@ from scipy.sparse import csr_array
 
 from ...arrays import Array, f32
 from ...colour import FROM_OPPONENT, to_opponent
-from ...geometry.curvature import convexity
+from ...geometry.curvature import curvatures
 from ...geometry.grid import grid_of
-from ...geometry.lines import carving
 from ...geometry.occlusion import openness
 from ...geometry.sampling import sample
 from ...geometry.surface import Points, Surface
@@ -18,10 +17,12 @@ from .coherence import members_of
 from .discs import REACH, Discs, Ties, choose_centres, tie
 from .exemplar import Exemplar
 from .guide import Guide, visibility
+from .tones import Tones
 
 SPACING = 3.0
 """Between discs, in the level's pixels."""
 _FEWEST_POINTS = 400
+_SHARPEST_DEGREES = 115
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +32,10 @@ class Level:
     points: Points
     seen: Array  # (N,)
     colour: Array  # (N, 3) sRGB: the guide
-    shaded: Array  # (N, 3) the same, with the shape's light and dark
-    relief: Array  # (N, 1) how far to go towards paper on ridges of this scale, or below 0 towards ink in valleys
+    paled: Array  # (N, 3) the same, but pale where it is carved
+    shaded: Array  # (N, 3) that, darker where it is sheltered
+    hollow: Array  # (N, 1) how far to go towards ink, in valleys of this scale
+    curved: Array  # (N, 1) how much the shape turns at this scale
     carved: Array  # (N, 1) from 0 to 1, on faces and the like
     centres: Array  # (D,) points
     discs: Discs
@@ -48,25 +51,25 @@ class Level:
         points = points.take(grid_of(points.position, spacing).order)
         colour, open_share = guide.colour(points), openness(surface, points)
         points.footprint[:] = pixel
-        carved = f32(carving(surface, points.position) if guide.models_faces else np.zeros(len(colour)))[:, None]
-        shading = guide.shading * (1 + carved)
-        shaded = colour + 0.9 * carved * (exemplar.pale @ FROM_OPPONENT.T - colour)  # so that its lines show
+        carved = f32(guide.relief.carving(points.position) if guide.relief else np.zeros(len(colour)))[:, None]
+        tones, shading = exemplar.tones, guide.shading * (1 + carved)
+        paled = f32(colour + (0.6 + 0.4 * tones.starkness) * carved * (tones.pale @ FROM_OPPONENT.T - colour))
         shelter = np.clip(open_share - 0.85, -0.6, 0.1)[:, None] * (0.8 if exemplar.square else 2.0)
-        shaded += shading * shelter * (exemplar.contrast @ FROM_OPPONENT.T)
-        bend = 0.8 * shading * convexity(points, 2 * pixel)[:, None] if guide.shading else shading
-        relief = np.clip(bend + 0.03, -0.8, 0) + 0.4 * np.clip(bend - 0.1, 0, 0.6)
+        shaded = f32(paled + shading * shelter * (tones.contrast @ FROM_OPPONENT.T))
+        bends = curvatures(points, 2 * pixel, _SHARPEST_DEGREES) if guide.shading else np.zeros_like(carved)
+        hollow = np.clip(-0.35 * shading * bends.sum(axis=1, keepdims=True) - 0.03, 0, 0.8)
+        curved = np.abs(bends).max(axis=1, keepdims=True)
         centres = choose_centres(points, colour, spacing)
         position, normal = points.position[centres], points.normal[centres]
         tangent, pose = np.zeros_like(normal), np.zeros((len(centres), 4), np.float32)
         grid, block = grid_of(position, REACH * spacing), 0.7 * spacing * exemplar.square
         discs = Discs(position, normal, tangent, colour[centres], pose, grid, spacing, picture_size, block)
-        return cls(
-            side, points, visibility(surface, points, open_share), colour, f32(shaded), relief, carved, centres, discs
-        )
+        seen = visibility(surface, points, open_share)
+        return cls(side, points, seen, colour, paled, shaded, hollow, curved, carved, centres, discs)
 
-    def modelled(self, colour: Array, exemplar: Exemplar) -> Array:  # (N, 3) sRGB -> (N, 3) opponent
+    def modelled(self, colour: Array, tones: Tones) -> Array:  # (N, 3) sRGB -> (N, 3) opponent
         colour = to_opponent(colour)
-        return f32(colour + np.abs(self.relief) * (np.where(self.relief > 0, exemplar.paper, exemplar.ink) - colour))
+        return f32(colour + self.hollow * (tones.ink - colour))
 
 
 class Cover:

@@ -8,21 +8,20 @@ from ...compiled import kernel
 from ...geometry.field import Field
 from ...geometry.surface import Surface
 from ...vectors import along, inner, minus, put, row
-from .discs import Ties
-from .exemplar import Exemplar
+from .discs import TIES, Ties
 from .guide import Guide, survey
 
 
 class Markings:
-    def __init__(self, surface: Surface, exemplar: Exemplar, guide: Guide, picture_size: float) -> None:
+    def __init__(self, surface: Surface, guide: Guide, picture_size: float, patch_variance: float) -> None:
         points, seen, _, _ = survey(surface)
         colours = to_opponent(guide.colour(points))
         moments = np.column_stack([np.ones_like(seen), dot(colours, colours), colours]) * seen[:, None]
         self._moments = Field(points.position, moments, max(0.03 * picture_size, 1.5 * float(points.footprint[0])))
-        self._scale = guide.hold / (exemplar.variance + 1)
+        self._scale = guide.hold / (3 * patch_variance + 1)
 
     def at(self, positions: Array) -> Array:  # (N, 3) -> (N,)
-        """From 0 to 1: how much the guide varies around each position, against how much the picture does."""
+        """From 0 to 1: how much the guide varies around each position, against how much a patch does."""
         sums = self._moments.at(positions)
         means = sums[:, 1:] / (sums[:, :1] + 1e-9)
         return 1 - np.exp(-self._scale * np.maximum(means[:, 0] - dot(means[:, 1:], means[:, 1:]), 0))
@@ -30,9 +29,11 @@ class Markings:
 
 @kernel
 def add_markings(guide: Array, known: Array, ties: Ties, fade: Array, strength: float, shown: Array) -> None:
-    """Add what the discs missed of the guide: its edges, not its grain. Each disc's strokes also `fade` into it."""
+    """Add the edges of the guide that the discs missed. Each disc's strokes also `fade` into its plain colour."""
     for i in range(len(guide)):
-        missed = minus(row(guide, i), row(known, i))
+        missed, share = minus(row(guide, i), row(known, i)), 0.0
         colour = along(row(shown, i), strength * min(max(12 * inner(missed, missed) ** 0.5 - 0.4, 0.0), 1.0), missed)
-        share = strength * fade[ties.disc[i, 0]] if ties.weight[i, 0] > 0 else 1.0
-        put(shown, i, along(colour, share, minus(row(guide, i), colour)))
+        for t in range(TIES):
+            share += ties.weight[i, t] * fade[ties.disc[i, t]]
+        colour = along(colour, share, minus(along(row(known, i), strength, missed), colour))
+        put(shown, i, colour if ties.weight[i, 0] > 0 else row(guide, i))

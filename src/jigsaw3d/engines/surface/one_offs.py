@@ -4,7 +4,9 @@ import numpy as np
 
 from ...arrays import Array, f32
 from ...clusters import squared_distances
+from ...images import resized
 from .exemplar import Exemplar
+from .interest import around
 
 _RINGS = np.array([[1], [2.5], [4]]) * np.exp(2j * np.pi * np.arange(8) / 8)
 """Offsets, in pixels of the picture at a root area of 64."""
@@ -12,12 +14,23 @@ _APART = 10
 
 
 def one_offs(exemplar: Exemplar) -> Array:  # (h, w) bool
-    """At most a twentieth of the picture, and none of one in which everything recurs."""
+    """Little of the picture, and none of one in which everything recurs."""
     image = exemplar.blurred(32)
+    lone = _lone(resized(np.abs(exemplar.grain), image[::2, ::2].shape))
+    return lone if exemplar.square else lone | _unlike(image)
+
+
+def _lone(energy: Array) -> Array:
+    """Detail on an empty ground, such as a caption or a signature, unless that is what the picture is made of."""
+    lone = energy > 4 * around(energy, 9, 0.65) + 0.1 * energy.mean()
+    return (around(f32(lone), 3, 0.75) > 0) & (energy[lone].sum() < 0.12 * energy.sum())
+
+
+def _unlike(image: Array) -> Array:  # (2h, 2w, 4) -> (h, w)
     rows, columns = image.shape[:2]
     y, x = np.mgrid[0:rows:2, 0:columns:2]
-    around = (x + 1j * y).reshape(-1, 1, 1) + _RINGS
-    ring_y, ring_x = np.rint(around.imag).clip(0, rows - 1), np.rint(around.real).clip(0, columns - 1)
+    rings = (x + 1j * y).reshape(-1, 1, 1) + _RINGS
+    ring_y, ring_x = np.rint(rings.imag).clip(0, rows - 1), np.rint(rings.real).clip(0, columns - 1)
     colours = image[ring_y.astype(int), ring_x.astype(int), :3]
     features = np.sort(colours, axis=2).reshape(len(colours), -1)  # sorted, so that turning a patch changes nothing
     places = f32(np.column_stack([x.ravel(), y.ravel()]))

@@ -1,0 +1,40 @@
+"""What a picture is known by. Those places get more than their share of the surface."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...arrays import Array, dot, f32
+from ...images import resized
+from .tones import gloom, starkness
+
+
+def interest_of(colours: Array, energy: Array, counts: Array, shape: tuple[int, int]) -> Array:
+    """Weights of this shape, from opponent colours (H, W, 3), their squared gradient (H, W) and which count."""
+    counted, lightness = colours[counts][::7], resized(colours[..., 0], shape).clip(0)
+    lights = np.clip(lightness / 40, 0.1, 1) ** (0.9 * gloom(counted[:, 0]))
+    # The asset's own lines need room, so a drawing gives mostly paper.
+    paper = (0.15 + lightness / 100) ** (1.2 * starkness(counted[:, 0]))
+    return _busy(resized(energy, shape) + 0.1) ** 0.5 * _vivid(colours, counted, shape) ** 0.35 * lights * paper
+
+
+def around(values: Array, side: int, share: float) -> Array:  # (h, w) -> (h, w)
+    """The quantile of the square around each place."""
+    return np.quantile(sliding_window_view(np.pad(values, side // 2, mode="edge"), (side, side)), share, axis=(2, 3))
+
+
+def _busy(energy: Array) -> Array:
+    """An empty sky counts for little, unless the whole picture is made of flat fields."""
+    busy = around(energy, 7, 0.5)
+    return np.clip(busy / busy.mean(), max(1 - 2 * busy.mean() / energy.mean(), 0.03), 1)
+
+
+def _vivid(colours: Array, counted: Array, shape: tuple[int, int]) -> Array:
+    """Accents count for more than mud, and lights for more than darks."""
+    mean = counted.mean(axis=0)
+
+    def apart(values: Array) -> Array:
+        away = (values - mean) * f32([1, 1.5, 1.5])
+        away[..., 0] = np.maximum(away[..., 0], 0.4 * away[..., 0])
+        return dot(away, away) + 1
+
+    return np.clip(resized(apart(colours), shape) / apart(counted).mean(), 0.1, 5)

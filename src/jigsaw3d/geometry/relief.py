@@ -1,0 +1,87 @@
+"""The shape's small valleys and ridges, as a field that any texel can read. Creases are not among them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, f32
+from ..compiled import in_chunks, kernel
+from ..vectors import gap2, inner, row
+from .curvature import curvatures, rounded
+from .field import Field
+from .grid import Grid, cell_of, gather, grid_of
+from .lines import at_creases
+from .sampling import sample
+from .surface import Points, Surface, per_surface
+
+_SPACING = 0.004
+_MOST_POINTS = 200_000
+_SHARPEST_DEGREES = 70
+_CARVED = 0.14
+"""The share of its area in valleys at which a shape counts as finely modelled."""
+
+
+class Samples(NamedTuple):
+    """Values at points of the surface. Unlike a Field, this tells the two sides of a wall apart."""
+
+    grid: Grid
+    position: Array  # (M, 3)
+    normal: Array  # (M, 3)
+    values: Array  # (M,)
+    reach: float
+
+    @classmethod
+    def of(cls, points: Points, values: Array, reach: float) -> "Samples":
+        return cls(grid_of(f32(points.position), reach), f32(points.position), f32(points.normal), f32(values), reach)
+
+    def at(self, points: Points) -> Array:  # (N,)
+        means = np.empty(len(points.face), np.float32)
+        in_chunks(lambda part: _mean(self, points.position[part], points.normal[part], means[part]), len(means))
+        return means
+
+
+class Relief(NamedTuple):
+    heights: Samples
+    """Up to 1 on a ridge, -1 or less in a clear valley, and 0 where the shape is flat or gently curved."""
+    valleys: Field
+
+    def carving(self, positions: Array) -> Array:  # (N, 3) -> (N,)
+        """From 0 to 1: how finely modelled the shape is around each position, as a face or a head of hair is."""
+        valleys, area = self.valleys.at(positions).T
+        return f32(1 - np.exp(-((valleys / (area + 1e-9) / _CARVED) ** 2)))
+
+
+@per_surface
+def relief_of(surface: Surface) -> Relief:
+    spacing = max(_SPACING, (surface.painted_area / _MOST_POINTS) ** 0.5)
+    points = sample(surface, spacing, np.random.default_rng(0))
+    points = points.take(grid_of(points.position, 2 * spacing).order)
+    points, smooth = rounded(surface, points), ~at_creases(surface)[points.face].any(axis=1)
+    least, most = curvatures(points, 2.2 * spacing, _SHARPEST_DEGREES).T * smooth * (_SPACING / spacing)
+    bend, hollow, few = least + most, np.minimum(least, 0), np.s_[::4]
+    # A thin limb is no ridge, and the wall of a hole no valley: they bend as much all around.
+    bend_around, hollow_around = (Samples.of(points.take(few), v[few], 5 * spacing).at(points) for v in (bend, hollow))
+    bend -= 0.6 * bend_around
+    height = 5 * (bend - bend.clip(-0.02, 0.02)) + 8 * np.minimum(hollow - 0.55 * hollow_around + 0.015, 0)
+    in_valley = np.column_stack([hollow - hollow_around < -0.01, np.ones_like(height)])
+    heights = Samples.of(points, np.minimum(height, np.tanh(height)), 1.7 * spacing)
+    return Relief(heights, Field(points.position[few], in_valley[few], 0.06))
+
+
+@kernel
+def _mean(samples: Samples, position: Array, normal: Array, means: Array) -> None:
+    found, count, cell = np.empty(len(samples.position), np.int32), 0, -1
+    for i in range(len(position)):
+        p, n = row(position, i), row(normal, i)
+        if cell_of(samples.grid, p) != cell:
+            cell, largest = cell_of(samples.grid, p), 0.0
+            count = gather(samples.grid, cell, found)
+            for k in range(count):
+                largest = max(largest, abs(samples.values[found[k]]))
+            count *= largest > 0
+        summed, total = 0.0, 1e-3
+        for k in range(count):
+            near = max(1 - gap2(row(samples.position, found[k]), p) / samples.reach**2, 0.0)
+            weight = near**2 * max(inner(n, row(samples.normal, found[k])) + 0.3, 0.0)
+            summed, total = summed + weight * samples.values[found[k]], total + weight
+        means[i] = summed / total
