@@ -8,11 +8,16 @@ from PIL import Image, ImageDraw
 from jigsaw3d import Options, Picture
 from jigsaw3d.asset.storage import load_document
 from jigsaw3d.engines.surface import paint_surface
+from jigsaw3d.engines.surface.balance import chances, prices_for
 from jigsaw3d.engines.surface.discs import REACH, TIES, Discs, tie
 from jigsaw3d.engines.surface.exemplar import Exemplar
+from jigsaw3d.engines.surface.guide import without_grain
 from jigsaw3d.engines.surface.one_offs import one_offs
+from jigsaw3d.geometry.edges import edges_of
 from jigsaw3d.geometry.grid import grid_of
-from jigsaw3d.geometry.lines import dashes_of
+from jigsaw3d.geometry.layers import old_colours
+from jigsaw3d.geometry.lines import creases_of, dashes_of
+from jigsaw3d.geometry.relief import relief_of
 from jigsaw3d.geometry.sampling import sample
 from jigsaw3d.geometry.surface import Surface
 from jigsaw3d.progress import silent
@@ -73,14 +78,90 @@ def test_creases_are_inked(surface_of):
     assert paint[to_an_edge > 0.03].mean() > 0.7
 
 
-def test_a_groove_gets_a_line_and_a_smooth_ball_none(surface_of):
-    assert len(dashes_of(surface_of(b.asset_of(b.sphere(5000)))).middle) == 0
-    sheet = b.grid(200)
+def groove(facets=200):
+    sheet = b.grid(facets)
     x = sheet["POSITION"][:, 0] - sheet["POSITION"][:, 0].mean()
     sheet["POSITION"][:, 2] = 0.4 * np.sqrt(x**2 + 0.005**2)
-    dashes = dashes_of(surface_of(b.asset_of(b.without(sheet, "NORMAL"))))
-    assert np.abs(dashes.middle[:, 0]).max() < 0.004
-    assert np.ptp(dashes.middle[:, 1]) > 0.9
+    return b.without(sheet, "NORMAL")
+
+
+def heights_of(surface):
+    points = sample(surface, 0.01, np.random.default_rng(1))
+    return points, relief_of(surface).heights.at(points)
+
+
+def test_a_groove_is_a_valley_along_all_its_length(surface_of):
+    points, heights = heights_of(surface_of(b.asset_of(groove())))
+    aside = np.abs(points.position[:, 0])
+    assert heights[aside < 0.002].max() < -0.8
+    assert np.abs(heights[aside > 0.03]).max() < 0.05
+
+
+@pytest.mark.parametrize("shape", [b.sphere(5000), b.without(b.sphere(600), "NORMAL"), b.cube()])
+def test_facets_and_built_corners_are_not_relief(surface_of, shape):
+    assert np.quantile(np.abs(heights_of(surface_of(b.asset_of(shape)))[1]), 0.99) < 0.1
+
+
+def test_a_box_has_creases_and_a_lumpy_scan_few(surface_of):
+    box = dashes_of(surface_of(b.asset_of(b.cube())))
+    assert 2 * np.linalg.norm(box.half, axis=1).sum() == pytest.approx(12, rel=1e-3)
+    ball = b.without(b.sphere(12_000), "NORMAL")
+    ball["POSITION"] *= 1 + 0.03 * np.sin(90 * ball["POSITION"]).prod(axis=1, keepdims=True)
+    surface = surface_of(b.asset_of(ball))
+    assert len(creases_of(surface)) < 0.4 * (np.abs(edges_of(surface).bend_degrees) > 42).sum()
+
+
+def test_a_valley_darkens_in_the_pictures_own_colours(surface_of):
+    rng = np.random.default_rng(0)
+    tone = np.asarray(Image.fromarray(rng.random((40, 40), np.float32)).resize((256, 256)))[..., None].clip(0, 1)
+    picture = Image.fromarray(((1 - tone) * (10, 20, 110) + tone * (250, 230, 150)).astype("u1"))
+    points, paint = painted(surface_of(b.asset_of(groove())), reference_of(picture))
+    aside = np.abs(points.position[:, 0])
+    floor, rest = paint[aside < 0.002].mean(axis=0), paint[aside > 0.1].mean(axis=0)
+    assert floor.mean() < rest.mean() - 0.15
+    assert floor[2] > floor[0] + 0.1  # its navy, not black
+
+
+def test_a_drawing_stays_black_and_white(surface_of):
+    page = Image.new("L", (256, 256), 255)
+    for x, y in np.random.default_rng(0).integers(256, size=(40, 2)):
+        ImageDraw.Draw(page).arc([x - 30, y - 30, x + 30, y + 30], x, x + 120, fill=0, width=5)
+    points, paint = painted(surface_of(b.asset_of(groove())), reference_of(page), 0.002)
+    assert np.mean(np.abs(paint[:, 0] - 0.5) < 0.25) < 0.06
+    assert paint[np.abs(points.position[:, 0]) < 0.002].mean() < 0.2
+    assert paint.mean() > 0.6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_prices_make_each_patch_as_common_as_its_share(seed):
+    rng = np.random.default_rng(seed)
+    wishes, colours, own_cost = rng.normal(0, 5, (40, 1)), rng.normal(0, 20, 300), rng.exponential(200, 300)
+    costs, supply, shares = ((wishes - colours) ** 2 + own_cost).astype("f4"), rng.random(40), rng.random(300) + 0.1
+    used = supply @ chances(costs + prices_for(costs, supply, shares, 1.0, 5.0), 5.0)
+    np.testing.assert_allclose(used / used.sum(), shares / shares.sum(), rtol=0.15)
+
+
+def test_grain_is_dropped_and_a_marking_kept(surface_of):
+    cloth = 150 + np.random.default_rng(0).normal(0, 8, (512, 512, 1)).repeat(3, axis=2)
+    cloth[:, 255:257] = 20
+    asset = b.Asset()
+    asset.mesh(b.grid(), asset.textured(cloth.astype("u1")))
+    surface = surface_of(asset)
+    points = sample(surface, 0.002, np.random.default_rng(0))
+    old, smooth = old_colours(surface).at(points)[:, 0], without_grain(surface)(points)[:, 0]
+    aside = np.abs(points.position[:, 0])
+    assert smooth[aside > 0.05].std() < 0.4 * old[aside > 0.05].std()
+    assert smooth[aside < 0.0008].mean() < 0.15
+
+
+def test_a_caption_in_an_empty_sky_is_left_out():
+    pixels = np.full((384, 384, 3), 220, "u1")
+    pixels[200:] = np.random.default_rng(0).choice([40, 220], (46, 96)).repeat(4, 0).repeat(4, 1)[..., None]
+    image = Image.fromarray(pixels)
+    ImageDraw.Draw(image).text((60, 60), "Harbour, 1890", fill=(0, 0, 0), font_size=14)
+    found = one_offs(Exemplar.of(reference_of(image)))
+    assert found[5, 6:12].all()
+    assert found[18:].mean() < 0.1
 
 
 def test_keep_content_decides_whether_a_marking_shows(surface_of, picture):

@@ -22,7 +22,7 @@ from .synthesis import Synthesis, keys_at, sides_for
 
 _PICTURE_SIZE = 1.5
 """The root of the picture's area at stroke size 1, in longest sides of the asset."""
-_LINE_WIDTH = 0.002
+_LINE_WIDTH = 0.0023
 _USUAL_AREA = 4.0
 
 
@@ -69,9 +69,9 @@ def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options,
     ink, opacity = f32(exemplar.tones.ink @ FROM_OPPONENT.T), guide.ink * (0.5 + 0.45 * exemplar.linework)
     fade, model = f32(0.42 * guide.markings * marked**2), None  # only where detail crowds, as on a face
     if guide.relief:
-        calm = 0.0 if exemplar.square else 0.15 + 0.85 * exemplar.tones.starkness
+        calm = 0.0 if exemplar.square else 0.2 + 0.8 * exemplar.tones.starkness
         fade, model = calm * guide.relief.carving(discs.position), modeller(guide.relief, exemplar)
-    softness = 0.1 if exemplar.square else 0.3
+    softness = 0.1 if exemplar.square else 0.35
 
     def paint(points: Points) -> Painted:
         colour = guide.colour(points)

@@ -24,20 +24,18 @@ class Wants(NamedTuple):
     queries: Array  # (D, 4 × cells)
     seen: Array  # (D,) its visible area
     plain: Array  # (D,) 1 where the asset has no detail of its own, towards 0 where it has much
-    curved: Array  # (D,) how much the shape turns within it
 
 
 def share_out(keys: Keys, wants: Wants, exemplar: Exemplar, guide: Guide, rng: np.random.Generator) -> Array:  # (D, 4)
     """Each disc's pose, drawn from the softmax of its costs and the patches' prices."""
     # Where the asset has detail of its own, a disc cares more for its guide, and leaves accents to plainer places.
-    queries, features = wants.queries / wants.plain[:, None] ** 1.5, keys.features
+    queries, features = wants.queries / wants.plain[:, None] ** 1.3, keys.features
     if guide.demand is None:
         heat, busy = 0.012 * exemplar.variance + 0.05, np.sqrt(keys.variance)
         busy = np.minimum(busy / (busy.mean() + 1), 1.1)
-        # Busy patches go where the shape turns, and a shape with much detail takes fewer of them.
-        pull = 6 * exemplar.variance * (wants.curved.mean() - wants.curved)
-        queries, features = f32(np.column_stack([queries, pull])), f32(np.column_stack([features, busy]))
-        shares = keys.interest * np.exp((1.5 * np.average(wants.plain, weights=wants.seen) - 2) * busy)
+        # The shape adds edges of its own, so the more detail it has, the fewer busy patches it takes.
+        restraint = 1.9 - 1.5 * np.average(wants.plain, weights=wants.seen) + 1.5 * exemplar.square
+        shares = keys.interest * np.exp(-restraint * busy)
         few = np.s_[:: len(queries) // _MOST_QUERIES + 1]
         prices = prices_for(queries[few] @ features.T, (wants.seen * wants.plain**0.2)[few], shares, guide.slack, heat)
     else:

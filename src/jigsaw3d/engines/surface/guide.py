@@ -106,9 +106,9 @@ def by_colours(surface: Surface, exemplar: Exemplar, recolouring: Recolouring, k
     return Guide(
         lambda at: look_up(table, old(at)),
         shading=0.25,
-        ink=max(0.35, 0.9 * exemplar.tones.starkness),
+        ink=max(0.22, 0.9 * exemplar.tones.starkness),
         markings=min(1.6 * keep, 1.0),
-        slack=1 + 0.5 * keep,
+        slack=1 + 0.3 * keep,
         hold=10 * keep,
         demand=demand,
     )

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...arrays import Array, dot, f32
+from ...arrays import Array, dot, f32, length
 from ...images import resized
 from .tones import gloom, starkness
 
@@ -13,8 +13,9 @@ def interest_of(colours: Array, energy: Array, counts: Array, shape: tuple[int, 
     counted, lightness = colours[counts][::7], resized(colours[..., 0], shape).clip(0)
     lights = np.clip(lightness / 40, 0.1, 1) ** (0.9 * gloom(counted[:, 0]))
     # The asset's own lines need room, so a drawing gives mostly paper.
-    paper = (0.15 + lightness / 100) ** (1.2 * starkness(counted[:, 0]))
-    return _busy(resized(energy, shape) + 0.1) ** 0.5 * _vivid(colours, counted, shape) ** 0.35 * lights * paper
+    paper = (0.15 + lightness / 100) ** (1.2 * starkness(counted))
+    busy = _busy(resized(energy, shape) + 0.1, resized(length(colours[..., 1:]), shape))
+    return busy**0.5 * _vivid(colours, counted, shape) * lights * paper
 
 
 def around(values: Array, side: int, share: float) -> Array:  # (h, w) -> (h, w)
@@ -22,10 +23,11 @@ def around(values: Array, side: int, share: float) -> Array:  # (h, w) -> (h, w)
     return np.quantile(sliding_window_view(np.pad(values, side // 2, mode="edge"), (side, side)), share, axis=(2, 3))
 
 
-def _busy(energy: Array) -> Array:
-    """An empty sky counts for little, unless the whole picture is made of flat fields."""
+def _busy(energy: Array, chroma: Array) -> Array:
+    """An empty sky counts for little, unless its colour is strong, or the whole picture is made of flat fields."""
     busy = around(energy, 7, 0.5)
-    return np.clip(busy / busy.mean(), max(1 - 2 * busy.mean() / energy.mean(), 0.03), 1)
+    least = max(1 - 2 * busy.mean() / energy.mean(), 0.03)
+    return np.clip(np.maximum(busy / busy.mean(), (chroma / 42) ** 4), least, 1)
 
 
 def _vivid(colours: Array, counted: Array, shape: tuple[int, int]) -> Array:
@@ -37,4 +39,5 @@ def _vivid(colours: Array, counted: Array, shape: tuple[int, int]) -> Array:
         away[..., 0] = np.maximum(away[..., 0], 0.4 * away[..., 0])
         return dot(away, away) + 1
 
-    return np.clip(resized(apart(colours), shape) / apart(counted).mean(), 0.1, 5)
+    ratio = np.clip(resized(apart(colours), shape) / apart(counted).mean(), 0.1, 8)
+    return ratio**0.2 * np.maximum(ratio / 2.5, 1) ** 0.5

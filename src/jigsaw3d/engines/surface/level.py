@@ -35,7 +35,6 @@ class Level:
     paled: Array  # (N, 3) the same, but pale where it is carved
     shaded: Array  # (N, 3) that, darker where it is sheltered
     hollow: Array  # (N, 1) how far to go towards ink, in valleys of this scale
-    curved: Array  # (N, 1) how much the shape turns at this scale
     carved: Array  # (N, 1) from 0 to 1, on faces and the like
     centres: Array  # (D,) points
     discs: Discs
@@ -53,19 +52,18 @@ class Level:
         points.footprint[:] = pixel
         carved = f32(guide.relief.carving(points.position) if guide.relief else np.zeros(len(colour)))[:, None]
         tones, shading = exemplar.tones, guide.shading * (1 + carved)
-        paled = f32(colour + (0.6 + 0.4 * tones.starkness) * carved * (tones.pale @ FROM_OPPONENT.T - colour))
+        paled = f32(colour + (0.7 + 0.3 * tones.starkness) * carved * (tones.pale @ FROM_OPPONENT.T - colour))
         shelter = np.clip(open_share - 0.85, -0.6, 0.1)[:, None] * (0.8 if exemplar.square else 2.0)
         shaded = f32(paled + shading * shelter * (tones.contrast @ FROM_OPPONENT.T))
         bends = curvatures(points, 2 * pixel, _SHARPEST_DEGREES) if guide.shading else np.zeros_like(carved)
-        hollow = np.clip(-0.35 * shading * bends.sum(axis=1, keepdims=True) - 0.03, 0, 0.8)
-        curved = np.abs(bends).max(axis=1, keepdims=True)
+        hollow = np.clip(-0.27 * shading * bends.sum(axis=1, keepdims=True) - 0.03, 0, 0.8)
         centres = choose_centres(points, colour, spacing)
         position, normal = points.position[centres], points.normal[centres]
         tangent, pose = np.zeros_like(normal), np.zeros((len(centres), 4), np.float32)
         grid, block = grid_of(position, REACH * spacing), 0.7 * spacing * exemplar.square
         discs = Discs(position, normal, tangent, colour[centres], pose, grid, spacing, picture_size, block)
         seen = visibility(surface, points, open_share)
-        return cls(side, points, seen, colour, paled, shaded, hollow, curved, carved, centres, discs)
+        return cls(side, points, seen, colour, paled, shaded, hollow, carved, centres, discs)
 
     def modelled(self, colour: Array, tones: Tones) -> Array:  # (N, 3) sRGB -> (N, 3) opponent
         colour = to_opponent(colour)

@@ -18,7 +18,7 @@ class Markings:
         colours = to_opponent(guide.colour(points))
         moments = np.column_stack([np.ones_like(seen), dot(colours, colours), colours]) * seen[:, None]
         self._moments = Field(points.position, moments, max(0.03 * picture_size, 1.5 * float(points.footprint[0])))
-        self._scale = guide.hold / (3 * patch_variance + 1)
+        self._scale = guide.hold / (2.5 * patch_variance + 1)
 
     def at(self, positions: Array) -> Array:  # (N, 3) -> (N,)
         """From 0 to 1: how much the guide varies around each position, against how much a patch does."""

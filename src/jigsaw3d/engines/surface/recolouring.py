@@ -49,12 +49,13 @@ def _paints(
     old = centres - shares @ centres
     middle = exemplar.shares @ exemplar.palette
     spread = np.sqrt(exemplar.shares @ (exemplar.palette - middle) ** 2)
-    stretch = np.clip(1.25 * spread / (np.sqrt(shares @ old**2) + 2), 0.4, 2.5)
-    apart = 3 * keep * length(centres[:, None] - centres)
-    paints = deal(exemplar, shares, middle + old * stretch, borders, apart, 1.1, rng)
-    # What was far darker than the rest, as a pupil is, stays so even if the picture has no darks of its own.
+    stretch = np.clip(1.2 * spread / (np.sqrt(shares @ old**2) + 2), 0.4, 2.5)
+    apart = 3.5 * keep * length(centres[:, None] - centres)
+    paints = deal(exemplar, shares, middle + old * stretch, borders, apart, 1.0, rng)
+    # A small thing far darker than the rest, such as a pupil, stays so even if the picture has no darks of its own.
     ink, wanted = exemplar.tones.ink, middle[0] + 0.5 * (old[:, :1] + 15)
-    towards_ink = np.clip((paints[:, :1] - wanted) / np.maximum(paints[:, :1] - ink[0], 1), 0, 1) * (old[:, :1] < -15)
+    towards_ink = np.clip((paints[:, :1] - wanted) / np.maximum(paints[:, :1] - ink[0], 1), 0, 1)
+    towards_ink[(old[:, 0] > -15) | (shares > 0.02)] = 0
     paints = paints + towards_ink * (ink - paints)
     return shares @ paints + min(1.0, 2 * keep) * (paints - shares @ paints)
 
@@ -68,7 +69,7 @@ def lookup_table(recolouring: Recolouring, exemplar: Exemplar, keep: float) -> A
     # Shades of one source colour stay lighter and darker than each other, within the picture's range.
     colours, beyond = weights @ paint, nodes[:, :1] - weights @ source[:, :1]
     used = np.concatenate([exemplar.palette[:, 0], paint[:, 0]])
-    shift = np.clip(colours[:, :1] + 2.3 * keep * beyond, used.min(), used.max()) - colours[:, :1]
+    shift = np.clip(colours[:, :1] + 2.1 * keep * beyond, used.min(), used.max()) - colours[:, :1]
     contrast = exemplar.tones.contrast
     return f32(np.clip((colours + shift * contrast / max(contrast[0], 1e-3)) @ FROM_OPPONENT.T, 0, 1))
 

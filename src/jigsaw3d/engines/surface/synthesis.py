@@ -84,7 +84,6 @@ class Synthesis:
             queries=queries_of(cover.members, level.modelled(level.shaded, exemplar.tones), keys.radius),
             seen=(cover.mass * cover.mean(level.seen[:, None]))[:, 0],
             plain=cover.mean(unmarked * (1 - level.carved))[:, 0].clip(0.05),
-            curved=cover.mean(level.curved * (1 - 0.5 * level.carved))[:, 0],
         )
         discs.pose[:] = share_out(keys, wants, exemplar, self._guide, self._rng)
         if (mirror := mirror_of(self._surface)) is not None:  # the same patches left and right, though not mirrored
@@ -99,7 +98,7 @@ class Synthesis:
         points, discs, strokes = level.points, level.discs, self._exemplar.strokes
         parents = tie(coarse.discs, points.position, points.normal, level.colour)
         shown, given = show(coarse.discs, parents, strokes, points.footprint, coarse.given, self._softness)
-        gain = np.where(parents.weight[:, :1] > 0, np.float32(0.7), np.float32(1))
+        gain = np.where(parents.weight[:, :1] > 0, np.float32(0.75), np.float32(1))
         colour = shown[:, :3] + gain * (level.shaded - given)
         colour += 0.3 * level.carved * (level.shaded - colour)
         discs.tangent[:], discs.pose[:] = inherit(coarse.discs, parents.take(level.centres), discs.normal)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, f32
+from ...arrays import Array, f32, length
 from ...colour import FROM_OPPONENT
 
 _LEAST_DEPTH = 28
@@ -35,14 +35,15 @@ class Tones(NamedTuple):
         ramp[:, 0] = ink[0] + _RAMP * (paper[0] - ink[0])
         spread = np.cov(colours.T, aweights=weights, ddof=0)
         contrast = f32(spread[0] / max(spread[0, 0] ** 0.5, 1.0))
-        return cls(ink, pale, paper, f32(ramp @ FROM_OPPONENT.T), contrast, starkness(lightness))
+        return cls(ink, pale, paper, f32(ramp @ FROM_OPPONENT.T), contrast, starkness(colours))
 
 
-def starkness(lightness: Array) -> float:  # (N,)
-    """From 0, for a picture with middle tones, to 1 for dark ink on light paper."""
+def starkness(colours: Array) -> float:  # (N, 3) opponent
+    """From 0, for a picture with middle tones or strong colours, to 1 for dark ink on light paper."""
+    lightness, chroma = colours[:, 0], np.quantile(length(colours[:, 1:]), 0.9)
     dark, light = np.quantile(lightness, [0.02, 0.97])
     between = np.mean(np.abs(lightness - (dark + light) / 2) < 0.3 * (light - dark))
-    return float(np.clip(2 - between / 0.12, 0, 1) * np.clip((light - dark - 45) / 20, 0, 1))
+    return float(np.clip([2 - between / 0.12, (light - dark - 45) / 20, (22 - chroma) / 8], 0, 1).prod())
 
 
 def gloom(lightness: Array) -> float:  # (N,)
