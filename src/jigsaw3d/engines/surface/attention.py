@@ -46,7 +46,7 @@ class Keys(NamedTuple):
 @functools.lru_cache(maxsize=16)
 def keys_of(exemplar: Exemplar, side: int, radius: float, *, coarsest: bool) -> Keys:
     """Patches turned so that their strokes run along a disc's tangent. Finer ones mend seams, so some turn any way."""
-    rng, count, blurred = np.random.default_rng(side), min(60 * side, 10_000), exemplar.blurred(side)
+    rng, count, blurred = np.random.default_rng(side), int(np.clip(60 * side, 1900, 10_000)), exemplar.blurred(side)
     if side <= _WHOLE_THINGS:
         blurred[..., 3] = np.maximum(blurred[..., 3], resized(one_offs(exemplar), blurred.shape) > 0.5)
     extent = np.array([exemplar.strokes.width, exemplar.strokes.height])

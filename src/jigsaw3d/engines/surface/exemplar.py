@@ -15,7 +15,7 @@ from ...images import MIRROR, Texture, resized
 from ...style.reference import Reference
 from ...style.relief import relief
 from ...textures import bank_of, fetch, mip_level
-from .interest import interest_of
+from .interest import interest_of, sparseness
 from .tones import Tones, gloom
 
 _PALETTE = 18
@@ -44,6 +44,8 @@ class Exemplar:
     """From 0, for a picture with no dark lines, to 1 for a drawing."""
     square: bool
     """Made of level and upright edges, like pixel art or bricks: patches may only turn by right angles."""
+    blocks: bool
+    """Square, and made of large, flat fields, like a Mondrian."""
 
     @classmethod
     @functools.lru_cache(maxsize=8)
@@ -65,7 +67,7 @@ class Exemplar:
         palette, region = cluster(broad[counts_broadly], interest[counts_broadly], _PALETTE, apart=4)
         shares = np.bincount(region, interest[counts_broadly])
         tones = Tones.of(fine[counts][::7], resized(interest, counts.shape)[counts][::7])
-        squareness = (grain**2 / (np.abs(grain) + 1e-6)).real.sum() / (np.abs(grain).sum() + 1e-6)
+        square = bool((grain**2 / (np.abs(grain) + 1e-6)).real.sum() > 0.3 * np.abs(grain).sum() + 1e-6)
         # Baking and the viewer each blur by a bilinear step; this makes up for them.
         crisp = image.filter(ImageFilter.UnsharpMask(root / 700, 35, 0))
         if dark := gloom(fine[counts, 0]):  # or its brushwork is lost under any light
@@ -80,7 +82,8 @@ class Exemplar:
             grain=grain,
             interest=interest,
             linework=_linework(fine[..., 0], counts),
-            square=bool(squareness > 0.3),
+            square=square,
+            blocks=square and sparseness(resized(np.abs(grain), counts_broadly.shape)) > 0.4,
         )
 
     @property

@@ -14,7 +14,7 @@ def interest_of(colours: Array, energy: Array, counts: Array, shape: tuple[int, 
     lights = np.clip(lightness / 40, 0.1, 1) ** (0.9 * gloom(counted[:, 0]))
     # The asset's own lines need room, so a drawing gives mostly paper.
     paper = (0.15 + lightness / 100) ** (1.2 * starkness(counted))
-    busy = _busy(resized(energy, shape) + 0.1, resized(length(colours[..., 1:]), shape))
+    busy = _busy(resized(energy, shape), resized(length(colours[..., 1:]), shape))
     return busy**0.5 * _vivid(colours, counted, shape) * lights * paper
 
 
@@ -23,11 +23,16 @@ def around(values: Array, side: int, share: float) -> Array:  # (h, w) -> (h, w)
     return np.quantile(sliding_window_view(np.pad(values, side // 2, mode="edge"), (side, side)), share, axis=(2, 3))
 
 
+def sparseness(energy: Array) -> float:  # (h, w)
+    """From 0 to 1, for a picture of large, flat fields: most of its edges lie in empty surroundings."""
+    crowded = (around(energy, 7, 0.5).mean() + 0.1) / (energy.mean() + 0.1)
+    return float(np.clip((0.65 - crowded) / 0.25, 0, 1))
+
+
 def _busy(energy: Array, chroma: Array) -> Array:
     """An empty sky counts for little, unless its colour is strong, or the whole picture is made of flat fields."""
-    busy = around(energy, 7, 0.5)
-    least = max(1 - 2 * busy.mean() / energy.mean(), 0.03)
-    return np.clip(np.maximum(busy / busy.mean(), (chroma / 42) ** 4), least, 1)
+    busy = around(energy, 7, 0.5) + 0.1
+    return np.clip(np.maximum(busy / busy.mean(), (chroma / 42) ** 4), max(sparseness(energy), 0.03), 1)
 
 
 def _vivid(colours: Array, counted: Array, shape: tuple[int, int]) -> Array:

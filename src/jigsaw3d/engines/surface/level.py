@@ -21,7 +21,8 @@ from .tones import Tones
 
 SPACING = 3.0
 """Between discs, in the level's pixels."""
-_FEWEST_POINTS = 400
+_FEWEST_POINTS, _COARSEST_POINTS = 400, 32
+"""Points in all, and across the picture, so that small parts get discs of their own."""
 _SHARPEST_DEGREES = 115
 
 
@@ -46,7 +47,8 @@ class Level:
     ) -> "Level":
         pixel = picture_size / side
         spacing, rng = SPACING * pixel, np.random.default_rng([seed, side])
-        points = sample(surface, min(pixel, (surface.painted_area / _FEWEST_POINTS) ** 0.5), rng)
+        widest = min(picture_size / _COARSEST_POINTS, (surface.painted_area / _FEWEST_POINTS) ** 0.5)
+        points = sample(surface, min(pixel, widest), rng)
         points = points.take(grid_of(points.position, spacing).order)
         colour, open_share = guide.colour(points), openness(surface, points)
         points.footprint[:] = pixel
@@ -60,7 +62,7 @@ class Level:
         centres = choose_centres(points, colour, spacing)
         position, normal = points.position[centres], points.normal[centres]
         tangent, pose = np.zeros_like(normal), np.zeros((len(centres), 4), np.float32)
-        grid, block = grid_of(position, REACH * spacing), 0.7 * spacing * exemplar.square
+        grid, block = grid_of(position, REACH * spacing), 0.5 * spacing * exemplar.square
         discs = Discs(position, normal, tangent, colour[centres], pose, grid, spacing, picture_size, block)
         seen = visibility(surface, points, open_share)
         return cls(side, points, seen, colour, paled, shaded, hollow, carved, centres, discs)

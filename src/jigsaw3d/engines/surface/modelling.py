@@ -28,7 +28,7 @@ def modeller(relief: Relief, exemplar: Exemplar) -> Callable[[Points, Array], No
     def model(points: Points, shown: Array) -> None:
         change = heights.at(points)
         if exemplar.square:  # flat blocks take lines, not shading
-            change = np.clip(12 * (change + 1.3), -6, 0)
+            change = np.clip(12 * (change + 0.85), -6, 0)
         _shift(tones.ramp, change, tones.starkness, shown)
 
     return model

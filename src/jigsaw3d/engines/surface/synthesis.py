@@ -21,6 +21,8 @@ from .level import SPACING, Cover, Level
 from .markings import Markings
 
 _SIDES = (32, 64, 128, 256)
+_WHOLE_BLOCKS = 12
+"""The level at which a disc holds a block with its lines."""
 _POINTS_PER_TEXEL, _MOST_POINTS = 0.1, 1_500_000
 
 
@@ -38,7 +40,9 @@ def sides_for(exemplar: Exemplar, area: float, texture_size: int) -> list[int]:
 
     Square patterns keep their large, clean cuts. A drawing starts from small pieces, as large ones would show things.
     """
-    budget = 0 if exemplar.square else min(_POINTS_PER_TEXEL * texture_size**2, _MOST_POINTS)
+    if exemplar.square:
+        return [_WHOLE_BLOCKS, _SIDES[0]] if exemplar.blocks else [_SIDES[0]]
+    budget = min(_POINTS_PER_TEXEL * texture_size**2, _MOST_POINTS)
     finer = [side for side in _SIDES[1:] if area * side**2 <= budget]
     return finer if finer and _is_drawing(exemplar) else [_SIDES[0], *finer]
 
