@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, f32
 from ..compiled import in_chunks, kernel
-from ..vectors import gap2, inner, row
+from ..vectors import row
 from .curvature import curvatures, rounded
 from .field import Field
 from .grid import Grid, cell_of, gather, grid_of
@@ -16,6 +16,7 @@ from .surface import Points, Surface, per_surface
 
 _SPACING = 0.004
 _MOST_POINTS = 200_000
+_MOST_NEAR = 1024
 _SHARPEST_DEGREES = 70
 _CARVED = 0.14
 """The share of its area in valleys at which a shape counts as finely modelled."""
@@ -70,18 +71,27 @@ def relief_of(surface: Surface) -> Relief:
 
 @kernel
 def _mean(samples: Samples, position: Array, normal: Array, means: Array) -> None:
-    found, count, cell = np.empty(len(samples.position), np.int32), 0, -1
+    """Each cell's samples are copied into columns, in single precision, so that the inner loop compiles to vectors."""
+    found, near, count, cell = np.empty(len(samples.position), np.int32), np.zeros((7, _MOST_NEAR), np.float32), 0, -1
+    zero, one, scale = np.float32(0), np.float32(1), np.float32(samples.reach**-2)
     for i in range(len(position)):
-        p, n = row(position, i), row(normal, i)
-        if cell_of(samples.grid, p) != cell:
-            cell, largest = cell_of(samples.grid, p), 0.0
-            count = gather(samples.grid, cell, found)
+        if cell_of(samples.grid, row(position, i)) != cell:
+            cell, largest = cell_of(samples.grid, row(position, i)), zero
+            count = min(gather(samples.grid, cell, found), _MOST_NEAR - 8)
             for k in range(count):
-                largest = max(largest, abs(samples.values[found[k]]))
+                near[6, k] = samples.values[found[k]]
+                largest = max(largest, abs(near[6, k]))
             count *= largest > 0
-        summed, total = 0.0, 1e-3
+            for k in range(count):
+                for c in range(3):
+                    near[c, k], near[3 + c, k] = samples.position[found[k], c], samples.normal[found[k], c]
+            while count & 7:
+                near[0, count], count = 1e3, count + 1
+        summed, total = zero, np.float32(1e-3)
         for k in range(count):
-            near = max(1 - gap2(row(samples.position, found[k]), p) / samples.reach**2, 0.0)
-            weight = near**2 * max(inner(n, row(samples.normal, found[k])) + 0.3, 0.0)
-            summed, total = summed + weight * samples.values[found[k]], total + weight
+            x, y, z = near[0, k] - position[i, 0], near[1, k] - position[i, 1], near[2, k] - position[i, 2]
+            facing = near[3, k] * normal[i, 0] + near[4, k] * normal[i, 1] + near[5, k] * normal[i, 2]
+            close = max(one - (x * x + y * y + z * z) * scale, zero)
+            weight = close * close * max(facing + np.float32(0.3), zero)
+            summed, total = summed + weight * near[6, k], total + weight
         means[i] = summed / total
