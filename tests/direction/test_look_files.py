@@ -146,9 +146,9 @@ def test_one_look_lays_stripes_of_one_width_in_the_world(tmp_path):
     look, periods = painted(paths[2], tmp_path / "stripes.png", stroke_size=2).look, []
     for side, path in paths.items():
         grey = v.pixels(reopened(jigsaw3d.stylize(path, look), tmp_path))[..., 0].astype(float)
-        cycles = np.hypot(*np.meshgrid(*[np.fft.fftfreq(len(grey), 1 / len(grey))] * 2)).round().astype(int)
-        power = np.bincount(cycles.ravel(), np.abs(np.fft.fft2(grey - grey.mean())).ravel() ** 2)
-        periods.append(side / (3 + power[3:].argmax()))
+        crossings = max((np.flatnonzero(np.diff(light.ravel())) for light in (grey > 128, grey.T > 128)), key=len)
+        runs = np.diff(crossings)
+        periods.append(2 * side * np.median(runs.repeat(runs)) / len(grey))
     assert periods == pytest.approx([2 * _PICTURE_SIZE * 2 / 16] * 2, rel=0.15)
 
 

@@ -42,7 +42,7 @@ def without_gradients():
 
 @pytest.fixture(scope="module")
 def networks(tiny_models):
-    return fetch_models(Options(**tiny_models), silent).load(silent)
+    return fetch_models(Options(**tiny_models), silent).networks(silent)
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +120,7 @@ def test_each_extra_guidance_term_contrasts_two_loras_run_alone(tiny_models, net
 
 @pytest.mark.parametrize("on_latents", [False, True])
 def test_training_lowers_the_loss_and_leaves_the_base_model_alone(tiny_models, seen, on_latents):
-    networks = fetch_models(Options(**tiny_models), silent).load(silent)
+    networks = fetch_models(Options(**tiny_models), silent).networks(silent)
     networks.unet.disable_gradient_checkpointing()
     for block in (CONTENT_BLOCK, STYLE_BLOCK):  # in a random UNet they have almost no say
         networks.unet.get_submodule(block).proj_out.weight *= 10
@@ -156,7 +156,7 @@ def test_the_second_stage_trains_a_fresh_style_block_over_a_frozen_content_block
     """Also in half precision with offloading, as on a small GPU, and on a picture that is not square."""
     models = fetch_models(Options(**tiny_models, offload=half), silent)
     hardware = replace(models.hardware, dtype=torch.float16 if half else torch.float32)
-    networks, picture = replace(models, hardware=hardware).load(silent), seen.shaded[:45]
+    networks, picture = replace(models, hardware=hardware).networks(silent), seen.shaded[:45]
     first, both = (
         Trainer(
             networks, Recipe((Phase(2, 1e-2, False),), (Phase(n, 1e-2, True, 0.03),), False), 64, lambda _: None

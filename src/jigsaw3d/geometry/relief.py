@@ -81,7 +81,7 @@ def _mean(samples: Samples, position: Array, normal: Array, means: Array) -> Non
             for k in range(count):
                 near[6, k] = samples.values[found[k]]
                 largest = max(largest, abs(near[6, k]))
-            count *= largest > 0
+            count = count if largest > 0 else 0
             for k in range(count):
                 for c in range(3):
                     near[c, k], near[3 + c, k] = samples.position[found[k], c], samples.normal[found[k], c]

@@ -71,7 +71,7 @@ def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options,
     if guide.relief:
         calm = 0.0 if exemplar.square else 0.2 + 0.8 * exemplar.tones.starkness
         fade, model = calm * guide.relief.carving(discs.position), modeller(guide.relief, exemplar)
-    softness = 0.03 if exemplar.square else 0.35
+    softness = 0.001 if exemplar.square else 0.35
 
     def paint(points: Points) -> Painted:
         colour = guide.colour(points)

@@ -7,8 +7,8 @@ import numpy as np
 from ...arrays import Array, f32, length
 from ...colour import FROM_OPPONENT
 
-_LEAST_DEPTH = 28
-"""Ink is at least this much darker than the picture's middle, so that lines show even if it has no darks."""
+_INK_DEPTH = 28
+"""In a picture with no darks, ink is made this much darker than its middle, so that lines show."""
 _RAMP = np.linspace(0, 1, 9)
 
 
@@ -28,7 +28,8 @@ class Tones(NamedTuple):
         )
         among = lightness <= dark, lightness >= light, lightness >= lightest
         ink, pale, paper = (f32(np.average(colours[some], 0, weights[some])) for some in among)
-        ink *= min(max(middle - _LEAST_DEPTH, 4) / (ink[0] + 1e-3), 1)
+        depth = min(_INK_DEPTH, 4 * (middle - dark))  # a plain colour stays plain
+        ink *= min(max(middle - depth, 4) / max(ink[0], 1e-3), 1)
         tone = (lightness - ink[0]) / (paper[0] - ink[0] + 1e-3)
         near = np.exp(-(((tone - _RAMP[:, None]) / 0.15) ** 2)) * weights + 1e-20
         ramp = near @ colours / near.sum(axis=1, keepdims=True)
