@@ -14,11 +14,11 @@ from .lines import at_creases
 from .sampling import sample
 from .surface import Points, Surface, per_surface
 
-_SPACING = 0.004
+_SPACING = 0.0036
 _MOST_POINTS = 200_000
 _MOST_NEAR = 1024
 _SHARPEST_DEGREES = 70
-_CARVED = 0.14
+_CARVED = 0.125
 """The share of its area in valleys at which a shape counts as finely modelled."""
 
 
@@ -63,10 +63,10 @@ def relief_of(surface: Surface) -> Relief:
     # A thin limb is no ridge, and the wall of a hole no valley: they bend as much all around.
     bend_around, hollow_around = (Samples.of(points.take(few), v[few], 5 * spacing).at(points) for v in (bend, hollow))
     bend -= 0.6 * bend_around
-    height = 5 * (bend - bend.clip(-0.02, 0.02)) + 8 * np.minimum(hollow - 0.55 * hollow_around + 0.015, 0)
+    height = 2.5 * (bend - bend.clip(-0.02, 0.02)) + 18 * np.minimum(hollow - 0.65 * hollow_around + 0.012, 0)
     in_valley = np.column_stack([hollow - hollow_around < -0.01, np.ones_like(height)])
     heights = Samples.of(points, np.minimum(height, np.tanh(height)), 1.7 * spacing)
-    return Relief(heights, Field(points.position[few], in_valley[few], 0.06))
+    return Relief(heights, Field(points.position[few], in_valley[few], 0.07))
 
 
 @kernel

@@ -63,21 +63,21 @@ def paint_over(
 
 def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options, progress: Progress) -> Paint:
     synthesis = Synthesis(surface, exemplar, guide, _PICTURE_SIZE * options.stroke_size, options.seed)
-    discs, disc_guides, _, marked = synthesis.run(options.size, progress)
+    discs, disc_guides, _, marked, evening = synthesis.run(options.size, progress)
     width = _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5 * (0.7 + 0.6 * exemplar.linework)
     lines = lines_of(surface, width) if guide.ink else None
     ink, opacity = f32(exemplar.tones.ink @ FROM_OPPONENT.T), guide.ink * (0.5 + 0.45 * exemplar.linework)
     fade, model = f32(0.42 * guide.markings * marked**2), None  # only where detail crowds, as on a face
     if guide.relief:
-        calm = 0.0 if exemplar.square else 0.2 + 0.8 * exemplar.tones.starkness
-        fade, model = calm * guide.relief.carving(discs.position), modeller(guide.relief, exemplar)
+        calm = 0.0 if exemplar.square else 0.12 + 0.88 * exemplar.tones.starkness
+        fade, model = calm * guide.relief.carving(discs.position) ** 2, modeller(guide.relief, exemplar)
     softness = 0.001 if exemplar.square else 0.35
 
     def paint(points: Points) -> Painted:
         colour = guide.colour(points)
         ties = tie(discs, points.position, points.normal, colour)
         shown, known = show(discs, ties, exemplar.strokes, points.footprint, disc_guides, softness)
-        add_markings(colour, known, ties, fade, guide.markings, shown)
+        add_markings(colour, known, ties, fade, evening, guide.markings, shown)
         if model:
             model(points, shown)
         if lines:

@@ -54,7 +54,7 @@ class Level:
         points.footprint[:] = pixel
         carved = f32(guide.relief.carving(points.position) if guide.relief else np.zeros(len(colour)))[:, None]
         tones, shading = exemplar.tones, guide.shading * (1 + carved)
-        paled = f32(colour + (0.7 + 0.3 * tones.starkness) * carved * (tones.pale @ FROM_OPPONENT.T - colour))
+        paled = f32(colour + (0.6 + 0.4 * tones.starkness) * carved * (tones.pale @ FROM_OPPONENT.T - colour))
         shelter = np.clip(open_share - 0.85, -0.6, 0.1)[:, None] * (0.8 if exemplar.square else 2.0)
         shaded = f32(paled + shading * shelter * (tones.contrast @ FROM_OPPONENT.T))
         bends = curvatures(points, 2 * pixel, _SHARPEST_DEGREES) if guide.shading else np.zeros_like(carved)

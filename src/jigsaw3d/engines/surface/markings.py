@@ -28,12 +28,15 @@ class Markings:
 
 
 @kernel
-def add_markings(guide: Array, known: Array, ties: Ties, fade: Array, strength: float, shown: Array) -> None:
-    """Add the edges of the guide that the discs missed. Each disc's strokes also `fade` into its plain colour."""
+def add_markings(
+    guide: Array, known: Array, ties: Ties, fade: Array, evening: Array, strength: float, shown: Array
+) -> None:
+    """Add the edges of the guide that the discs missed. Each disc's strokes are evened, and fade to its colour."""
     for i in range(len(guide)):
         missed, share = minus(row(guide, i), row(known, i)), 0.0
         colour = along(row(shown, i), strength * min(max(12 * inner(missed, missed) ** 0.5 - 0.4, 0.0), 1.0), missed)
         for t in range(TIES):
             share += ties.weight[i, t] * fade[ties.disc[i, t]]
+            colour = along(colour, ties.weight[i, t] * evening[ties.disc[i, t]], (1.0, 1.0, 1.0))
         colour = along(colour, share, minus(along(row(known, i), strength, missed), colour))
         put(shown, i, colour if ties.weight[i, 0] > 0 else row(guide, i))

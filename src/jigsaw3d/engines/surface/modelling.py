@@ -22,7 +22,7 @@ def modeller(relief: Relief, exemplar: Exemplar) -> Callable[[Points, Array], No
     """A function that models what the discs show (N, 4) at the points, in place."""
     tones, heights = exemplar.tones, relief.heights
     # As deep as the picture's own contrast; a drawing's paper needs more before it turns to ink.
-    depth = 2.9 * (1 + 2.3 * tones.starkness) * tones.contrast[0] / (tones.paper[0] - tones.ink[0] + 1)
+    depth = 3.3 * (1 + 1.3 * tones.starkness) * tones.contrast[0] / (tones.paper[0] - tones.ink[0] + 1)
     heights = heights._replace(values=f32(depth * heights.values * (0.7 + 0.3 * relief.carving(heights.position))))
 
     def model(points: Points, shown: Array) -> None:

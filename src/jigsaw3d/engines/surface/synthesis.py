@@ -33,6 +33,7 @@ class Patchwork(NamedTuple):
     guide: Array  # (D, 3) the mean of the paled guide in each disc
     given: Array  # (D, 3) how much of the shaded guide each disc has already supplied
     marked: Array  # (D,) from 0 to 1: how dense the markings are around each disc
+    evening: Array  # (D,) how much white to add to each disc, so that carved places have an even tone
 
 
 def sides_for(exemplar: Exemplar, area: float, texture_size: int) -> list[int]:
@@ -104,7 +105,7 @@ class Synthesis:
         shown, given = show(coarse.discs, parents, strokes, points.footprint, coarse.given, self._softness)
         gain = np.where(parents.weight[:, :1] > 0, np.float32(0.75), np.float32(1))
         colour = shown[:, :3] + gain * (level.shaded - given)
-        colour += 0.3 * level.carved * (level.shaded - colour)
+        colour += 0.15 * level.carved * (level.shaded - colour)
         discs.tangent[:], discs.pose[:] = inherit(coarse.discs, parents.take(level.centres), discs.normal)
         return self._match(level, Cover(level), level.modelled(colour, self._exemplar.tones))
 
@@ -118,4 +119,8 @@ class Synthesis:
         marked = self._markings.at(discs.position)
         hold = marked[:, None] * cut_short * min(self._guide.hold, 1)
         given = (1 - hold) * cover.mean(level.shaded) + hold * cover.mean(target) @ FROM_OPPONENT.T
-        return Patchwork(discs, cover.mean(level.paled), f32(given), f32(marked))
+        evening = np.zeros_like(level.carved)
+        if self._guide.relief and not self._exemplar.square:
+            shown = show(discs, cover.ties, strokes, level.points.footprint, discs.guide, self._softness)[0]
+            evening = 0.9 * level.carved**2 * to_opponent(level.shaded - shown[:, :3])[:, :1] / 100
+        return Patchwork(discs, cover.mean(level.paled), f32(given), f32(marked), f32(cover.mean(evening)[:, 0]))
