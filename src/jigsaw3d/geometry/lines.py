@@ -45,6 +45,7 @@ def at_creases(surface: Surface) -> Array:  # (F, 3) bool
     return on_one[faces]
 
 
+@per_surface
 def dashes_of(surface: Surface) -> Dashes:
     """The creases, cut up so that a grid can hold them."""
     edges, vertices, creases = edges_of(surface), welded(surface).positions, creases_of(surface)

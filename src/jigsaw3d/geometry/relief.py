@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, f32
+from ..arrays import Array, f32, length
 from ..compiled import in_chunks, kernel
 from ..vectors import row
 from .curvature import curvatures, rounded
 from .field import Field
 from .grid import Grid, cell_of, gather, grid_of
-from .lines import at_creases
+from .lines import at_creases, dashes_of
 from .sampling import sample
 from .surface import Points, Surface, per_surface
 
@@ -20,6 +20,8 @@ _MOST_NEAR = 1024
 _SHARPEST_DEGREES = 70
 _CARVED = 0.125
 """The share of its area in valleys at which a shape counts as finely modelled."""
+_CREASED = 12
+"""The length of creases, for each unit of area, at which they count as close."""
 
 
 class Samples(NamedTuple):
@@ -44,12 +46,18 @@ class Samples(NamedTuple):
 class Relief(NamedTuple):
     heights: Samples
     """Up to 1 on a ridge, -1 or less in a clear valley, and 0 where the shape is flat or gently curved."""
-    valleys: Field
+    detail: Field
+    """Of area in valleys, length of creases, and area."""
 
     def carving(self, positions: Array) -> Array:  # (N, 3) -> (N,)
         """From 0 to 1: how finely modelled the shape is around each position, as a face or a head of hair is."""
-        valleys, area = self.valleys.at(positions).T
+        valleys, _, area = self.detail.at(positions).T
         return f32(1 - np.exp(-((valleys / (area + 1e-9) / _CARVED) ** 2)))
+
+    def creasing(self, positions: Array) -> Array:  # (N, 3) -> (N,)
+        """From 0 to 1: how closely the creases lie around each position."""
+        _, creases, area = self.detail.at(positions).T
+        return f32(1 - np.exp(-((creases / (area + 1e-9) / _CREASED) ** 2)))
 
 
 @per_surface
@@ -64,9 +72,15 @@ def relief_of(surface: Surface) -> Relief:
     bend_around, hollow_around = (Samples.of(points.take(few), v[few], 5 * spacing).at(points) for v in (bend, hollow))
     bend -= 0.6 * bend_around
     height = 2.5 * (bend - bend.clip(-0.02, 0.02)) + 18 * np.minimum(hollow - 0.65 * hollow_around + 0.012, 0)
-    in_valley = np.column_stack([hollow - hollow_around < -0.01, np.ones_like(height)])
     heights = Samples.of(points, np.minimum(height, np.tanh(height)), 1.7 * spacing)
-    return Relief(heights, Field(points.position[few], in_valley[few], 0.07))
+    return Relief(heights, _detail(surface, points.position[few], (hollow - hollow_around < -0.01)[few]))
+
+
+def _detail(surface: Surface, position: Array, in_valley: Array) -> Field:  # (N, 3) evenly spread, (N,) bool
+    dashes = dashes_of(surface)
+    areas = (in_valley[:, None] * [1, 0, 0] + [0, 0, 1]) * surface.painted_area / len(position)
+    lengths = length(dashes.half)[:, None] * [0, 2, 0]
+    return Field(np.vstack([position, dashes.middle]), np.vstack([areas, lengths]), 0.07)
 
 
 @kernel

@@ -34,7 +34,7 @@ def share_out(keys: Keys, wants: Wants, exemplar: Exemplar, guide: Guide, rng: n
         heat, busy = 0.012 * exemplar.variance + 0.05, np.sqrt(keys.variance)
         busy = np.minimum(busy / (busy.mean() + 1), 1.1)
         # The shape adds edges of its own, so the more detail it has, the fewer busy patches it takes.
-        restraint = 1.9 - 1.5 * np.average(wants.plain, weights=wants.seen) + exemplar.blocks
+        restraint = 0.4 + 2.5 * (1 - np.average(wants.plain, weights=wants.seen)) + exemplar.blocks
         shares = keys.interest * np.exp(-restraint * busy)
         few = np.s_[:: len(queries) // _MOST_QUERIES + 1]
         prices = prices_for(queries[few] @ features.T, (wants.seen * wants.plain**0.2)[few], shares, guide.slack, heat)

@@ -85,6 +85,8 @@ class Synthesis:
         discs.tangent[:] = flow(self._surface, discs.position, discs.normal, discs.spacing)
         cover = Cover(level)
         unmarked = 1 - self._markings.at(level.points.position)[:, None]
+        if self._guide.relief:
+            unmarked *= 1 - self._guide.relief.creasing(level.points.position)[:, None]
         wants = Wants(
             queries=queries_of(cover.members, level.modelled(level.shaded, exemplar.tones), keys.radius),
             seen=(cover.mass * cover.mean(level.seen[:, None]))[:, 0],
