@@ -29,26 +29,30 @@ class Wants(NamedTuple):
 def share_out(keys: Keys, wants: Wants, exemplar: Exemplar, guide: Guide, rng: np.random.Generator) -> Array:  # (D, 4)
     """Each disc's pose, drawn from the softmax of its costs and the patches' prices."""
     # Where the asset has detail of its own, a disc cares more for its guide, and leaves accents to plainer places.
-    queries, features = wants.queries / wants.plain[:, None] ** 1.3, keys.features
+    queries, features, plain = wants.queries / wants.plain[:, None] ** 1.3, keys.features, wants.plain
     if guide.demand is None:
-        heat, busy = 0.012 * exemplar.variance + 0.05, np.sqrt(keys.variance)
-        busy = np.minimum(busy / (busy.mean() + 1), 1.1)
-        # The shape adds edges of its own, so the more detail it has, the fewer busy patches it takes.
-        restraint = 0.4 + 2.5 * (1 - np.average(wants.plain, weights=wants.seen)) + exemplar.blocks
-        shares = keys.interest * np.exp(-restraint * busy)
-        few = np.s_[:: len(queries) // _MOST_QUERIES + 1]
-        prices = prices_for(queries[few] @ features.T, (wants.seen * wants.plain**0.2)[few], shares, guide.slack, heat)
+        heat, few = 0.012 * exemplar.variance + 0.05, np.s_[:: len(queries) // _MOST_QUERIES + 1]
+        shares, heats = _shares(keys, wants, exemplar), np.full_like(plain, heat)
+        prices = prices_for(queries[few] @ features.T, (wants.seen * plain**0.2)[few], shares, guide.slack, heat)
     else:
         heat, (colours, areas) = 0.1 * exemplar.variance + 0.05, guide.demand
         shades = (colours[:, None] + np.linspace(-0.5, 0.3, 5)[:, None] * exemplar.tones.contrast).reshape(-1, 3)
         prices = prices_for(plain_queries(shades) @ features.T, np.repeat(areas, 5), keys.interest, guide.slack, heat)
-        prices = np.maximum(prices, -0.15 * exemplar.variance - keys.variance)  # never into another's paint
+        prices = np.maximum(prices, -0.15 * exemplar.variance - 0.75 * keys.variance)  # never into another's paint
+        heats = heat / plain**0.8  # or discs that care much would all take one patch, which repeats like a tile
     luck = 0.9999 * rng.random((len(queries), 1))
 
     def drawn(part: slice) -> Array:
-        return (chances(queries[part] @ features.T + prices, heat).cumsum(axis=1) < luck[part]).sum(axis=1)
+        odds = chances(queries[part] @ features.T + prices, heats[part, None])
+        return (odds.cumsum(axis=1) < luck[part]).sum(axis=1)
 
     return keys.pose[np.concatenate(in_chunks(drawn, len(queries), 1024))]
+
+
+def _shares(keys: Keys, wants: Wants, exemplar: Exemplar) -> Array:  # (P,)
+    """The shape adds edges of its own, so the more detail it has, the fewer busy patches it takes."""
+    busy, detail = np.sqrt(keys.variance), 1 - np.average(wants.plain, weights=wants.seen)
+    return keys.interest * np.exp(-(0.4 + 2.5 * detail + exemplar.blocks) * np.minimum(busy / (busy.mean() + 1), 1.1))
 
 
 def prices_for(costs: Array, supply: Array, shares: Array, slack: float, heat: float) -> Array:  # (D, P), (D,), (P,)
@@ -67,6 +71,6 @@ def prices_for(costs: Array, supply: Array, shares: Array, slack: float, heat: f
     return f32(prices)
 
 
-def chances(costs: Array, heat: float) -> Array:  # (D, P)
-    weights = np.exp(np.maximum((costs.min(axis=1, keepdims=True) - costs) / np.float32(heat), -30))
+def chances(costs: Array, heat: Array | float) -> Array:  # (D, P), (D, 1) -> (D, P)
+    weights = np.exp(np.maximum((costs.min(axis=1, keepdims=True) - costs) / f32(heat), -30))
     return weights / weights.sum(axis=1, keepdims=True)

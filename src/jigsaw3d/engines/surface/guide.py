@@ -123,6 +123,7 @@ def by_parts(surface: Surface, exemplar: Exemplar, rng: np.random.Generator) -> 
     exposure = np.bincount(labels, seen**2, count) / np.maximum(np.bincount(labels, seen, count), 1e-9)
     wishes = exemplar.palette[rng.choice(len(exemplar.palette), count, p=exemplar.shares)]
     wishes = wishes + 4 * (exposure - shares @ exposure)[:, None] * exemplar.tones.contrast
+    wishes[1::2] -= 2 * exemplar.tones.contrast  # or the picture's darks land on the body, as a blot
     # Finely modelled parts would like to be light, so that their lines show.
     carved = np.bincount(labels, seen * relief.carving(points.position), count) / (shares * seen.sum() + 1e-9)
     wishes += np.clip(3 * carved - 1, 0, 1)[:, None] * (exemplar.tones.pale - wishes)
