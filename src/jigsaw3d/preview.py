@@ -1,5 +1,6 @@
 """Lit pictures of an asset, drawn from its file as a viewer would draw them."""
 
+import functools
 import io
 import itertools
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from .arrays import Array, f32, unit
 from .asset.materials import base_tint, metalness, pbr, slot_of, transmission
 from .bake.maps import old_maps
 from .colour import to_bytes, to_linear, to_srgb
-from .compiled import in_parallel
+from .compiled import in_chunks, in_parallel
 from .files import PREVIEW_OUTPUTS, check_suffix
 from .geometry.cameras import Camera
 from .geometry.layers import old_colours
@@ -106,6 +107,11 @@ class Stage:
         return Image.fromarray(image.reshape(side, side, 3)).reduce(2)
 
     def _shade(self, points: Points, camera: Camera) -> Array:  # (N, 4) sRGB and alpha
+        """In pieces that fit the processor's cache."""
+        pieces = in_chunks(lambda part: self._lit(points.take(part), camera), len(points.face), 1 << 14)
+        return np.concatenate([np.empty((0, 4), np.float32), *pieces])
+
+    def _lit(self, points: Points, camera: Camera) -> Array:
         stored = self._colours.at(points)
         if self._is_bare:
             stored[:, :3] = _CLAY
@@ -114,9 +120,10 @@ class Stage:
         normal = points.normal
         if "normal" in maps:
             tilt = 2 * maps["normal"][:, :3] - 1
-            flat = np.einsum("nk,nkac,na->nc", points.weights, self._axes[points.face], tilt[:, :2], optimize=True)
+            shares = np.column_stack([weight * lean for weight in points.weights.T for lean in tilt.T[:2]])
+            flat = np.einsum("nk,nkc->nc", shares, self._axes.reshape(-1, 6, 3).take(points.face, axis=0))
             normal = unit(flat + normal * tilt[:, 2:])
-        side = f32(np.where(self._surface.face_normals[points.face] @ axes[2] < 0, -1, 1))
+        side = f32(np.where(self._surface.face_normals.take(points.face, axis=0) @ axes[2] < 0, -1, 1))
         normal = normal @ axes.T * side[:, None]
         base = to_linear(stored[:, :3])
         rough = np.maximum(self._roughness[piece] * maps.get("metallicRoughness", white)[:, 1], 0.15)
@@ -131,7 +138,7 @@ class Stage:
         colour = base * (1 - metal) * diffuse[:, None] + (0.04 + (base - 0.04) * metal) * gloss[:, None]
         colour += self._emission[piece] * to_linear(maps.get("emissive", white)[:, :3])
         # The toe of Khronos's neutral tone map, which viewers use to take the sheen back out of colours.
-        darkest = np.minimum(colour.min(axis=1, keepdims=True), 0.08)
+        darkest = functools.reduce(np.minimum, colour.T, np.float32(0.08))[:, None]
         colour -= darkest - 6.25 * darkest**2
         stored[:, :3] = np.where(self._unlit[piece, None], stored[:, :3], to_srgb(colour))
         return stored
