@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .style.picture import Picture
     from .tiles import save_tile
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Jigsaw3DError",
     "Look",

@@ -1,4 +1,4 @@
-"""Weighted k-means."""
+"""Grouping: weighted k-means, and connected components."""
 
 import numpy as np
 
@@ -37,3 +37,11 @@ def cluster(points: Array, weights: Array, most: int, apart: float) -> tuple[Arr
         gains = weights @ np.maximum(gaps[:, None] - squared_distances(points, points[tried]), 0)
         centres = np.vstack([centres, points[tried[gains.argmax()]]])
     return refine_centres(points, weights, centres, 5)
+
+
+def components(pairs: Array, count: int) -> Array:  # (E, 2) -> (count,)
+    """A label for each of `count` items, shared by those that the pairs connect."""
+    from scipy.sparse import coo_array, csgraph  # slow to import, and a refusal needs none of it
+
+    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
+    return csgraph.connected_components(graph, directed=False)[1]

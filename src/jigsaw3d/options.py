@@ -27,8 +27,17 @@ def _diffusion(default: Any, text: str, limits: tuple[float, float] | None = Non
     return option_field(default, text, limits, group="diffusion engines")
 
 
+class Checked:
+    """For dataclasses whose fields are `option_field`s."""
+
+    def __post_init__(self: Any) -> None:
+        for option in fields(self):
+            if (value := getattr(self, option.name)) is not None or option.default is not None:
+                _check(option, value)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(Checked):
     """How to paint. Each field is a keyword of `stylize` and a flag of the command."""
 
     engine: Literal["surface", "jigsaw", "progressive"] = option_field(
@@ -93,10 +102,7 @@ class Options:
             object.__setattr__(self, "guidance", 7.5 if progressive else 3.0)
         if isinstance(self.views, int):
             object.__setattr__(self, "views", str(self.views))
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if value is not None or option.default is not None:
-                check_option(option, value)
+        super().__post_init__()
 
 
 def kind_of(option: Field[Any]) -> tuple[type, tuple[str, ...]]:
@@ -105,7 +111,7 @@ def kind_of(option: Field[Any]) -> tuple[type, tuple[str, ...]]:
     return (str, get_args(kind)) if get_origin(kind) is Literal else (kind, ())
 
 
-def check_option(option: Field[Any], value: Any) -> None:
+def _check(option: Field[Any], value: Any) -> None:
     kind, choices = kind_of(option)
     name = option.name.replace("_", "-")
     if limits := option.metadata["limits"]:

@@ -1,6 +1,5 @@
 """Lit pictures of an asset, drawn from its file as a viewer would draw them."""
 
-import functools
 import io
 import itertools
 from collections.abc import Sequence
@@ -138,7 +137,7 @@ class Stage:
         colour = base * (1 - metal) * diffuse[:, None] + (0.04 + (base - 0.04) * metal) * gloss[:, None]
         colour += self._emission[piece] * to_linear(maps.get("emissive", white)[:, :3])
         # The toe of Khronos's neutral tone map, which viewers use to take the sheen back out of colours.
-        darkest = functools.reduce(np.minimum, colour.T, np.float32(0.08))[:, None]
+        darkest = np.minimum(colour.T.copy().min(axis=0), 0.08)[:, None]  # by columns, which is far faster
         colour -= darkest - 6.25 * darkest**2
         stored[:, :3] = np.where(self._unlit[piece, None], stored[:, :3], to_srgb(colour))
         return stored

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..training.settings import Checked, setting
+from ..options import Checked
+from ..training.settings import setting
 
 NO_CLIP = "none"
 

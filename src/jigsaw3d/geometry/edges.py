@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from ..arrays import Array, distinct_rows, dot, f32, i32, length, unit
 from .surface import Surface, per_asset, per_surface
@@ -75,11 +74,3 @@ def bends_of(surface: Surface, among: Array | bool, most: int, finest: float) ->
     position = start + (end - start) * (np.arange(len(chosen))[:, None] * 0.618034 % 1)
     normal = unit(surface.face_normals[edges.faces[chosen]].sum(axis=1))
     return Bends(f32(position), f32(unit(end - start)), normal, f32(amount * np.sign(edges.bend_degrees[chosen])))
-
-
-def components(pairs: Array, count: int) -> Array:  # (E, 2) -> (count,)
-    """A label for each of `count` items, shared by those that the pairs connect."""
-    from scipy.sparse.csgraph import connected_components  # slow to import, and a refusal needs none of it
-
-    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, f32
-from .edges import components
+from ..clusters import components
 from .sampling import sample
 from .surface import Surface, per_surface
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, f32
-from .edges import components, edges_of, welded
+from ..clusters import components
+from .edges import edges_of, welded
 from .surface import Surface, per_surface
 
 DASH = 0.008

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, dot, length, sum_by, unit
-from ..clusters import cluster
-from .edges import components, edges_of, welded
+from ..clusters import cluster, components
+from .edges import edges_of, welded
 from .field import Field
 from .sampling import sample
 from .surface import Points, Surface, per_surface

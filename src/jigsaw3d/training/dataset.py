@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ..asset.importers import SUFFIXES
+from ..asset.storage import ASSET_SUFFIXES
 from ..errors import Jigsaw3DError
 from ..executors import run_jobs
 from ..files import write_files
@@ -66,11 +66,10 @@ def make_dataset(
 def _find_assets(root: Path) -> list[str]:
     if not root.is_dir():
         raise Jigsaw3DError(f"{root}: is not a folder; give a folder of textured assets")
-    suffixes = {".glb", ".gltf", *SUFFIXES}
-    paths = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in suffixes)
+    paths = (path.relative_to(root) for path in root.rglob("*") if path.suffix.lower() in ASSET_SUFFIXES)
     sources = sorted(path.as_posix() for path in paths if not any(part.startswith(".") for part in path.parts))
     if not sources:
-        raise Jigsaw3DError(f"{root}: holds no assets ({', '.join(sorted(suffixes))})")
+        raise Jigsaw3DError(f"{root}: holds no assets ({', '.join(ASSET_SUFFIXES)})")
     return sources
 
 

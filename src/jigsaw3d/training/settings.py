@@ -1,23 +1,16 @@
 """The settings of `dataset` and `train`. Each field is a flag, so this module imports nothing heavy."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..errors import Jigsaw3DError
-from ..options import check_option, option_field
+from ..options import Checked, option_field
 
 VIEW_MULTIPLE = 32
 
 
 def setting(group: str, default: Any, text: str, limits: tuple[float, float] | None = None) -> Any:
     return option_field(default, text, limits, group=group)
-
-
-class Checked:
-    def __post_init__(self: Any) -> None:
-        for field in fields(self):
-            if (value := getattr(self, field.name)) is not None or field.default is not None:
-                check_option(field, value)
 
 
 @dataclass(frozen=True, kw_only=True)

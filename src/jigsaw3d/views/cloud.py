@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from ..arrays import Array, f32, i32
+from ..clusters import components
 from ..compiled import in_chunks, inlined, kernel
-from ..geometry.edges import components, welded
+from ..geometry.edges import welded
 from ..geometry.grid import Grid, cell_of, gather, grid_of
 from ..geometry.sampling import sample
 from ..geometry.surface import Points, Surface

@@ -1,10 +1,9 @@
 """Normals for a mesh that has none: smooth where it is curved, sharp at its edges, flat where it is flat."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ...arrays import Array, dot, length, sum_by, unit
+from ...clusters import components
 from .polygons import Indexed, merged
 
 # Cosines of the angle between two faces. Coarse scans bend a lot at each edge and have no flat faces, whereas
@@ -35,7 +34,7 @@ def corner_normals(
     left, right = one // 3, other // 3
     cosines = dot(normals[left], normals[right])
     coplanar = cosines > _COPLANAR
-    flats = _components(left[coplanar], right[coplanar], len(triangles))
+    flats = components(np.c_[left, right][coplanar], len(triangles))
     is_flat, flat_areas = (np.bincount(flats) > 1)[flats], np.bincount(flats, areas)[flats]
 
     by_angle = cosines > np.where(is_flat[left] | is_flat[right], _SHARP_BESIDE_A_FLAT, _SHARP)
@@ -43,7 +42,7 @@ def corner_normals(
     smooth = (group == smoothing[right]) & np.where(group < 0, by_angle, (group > 0) & (cosines > _FOLDED_BACK))
     smooth |= polygons[left] == polygons[right]
     one, other = one[smooth], other[smooth]
-    fans = _components(np.r_[one, _next(one)], np.r_[_next(other), other], triangles.size)
+    fans = components(np.c_[np.r_[one, _next(one)], np.r_[_next(other), other]], triangles.size)
 
     largest = np.zeros(fans.max() + 1)
     np.maximum.at(largest, fans, np.repeat(flat_areas * is_flat, 3))
@@ -66,7 +65,3 @@ def _shared_sides(triangles: Array) -> tuple[Array, Array]:
     one, other = order[pairs], order[pairs + 1]
     opposite = start[one] == end[other]
     return one[opposite], other[opposite]
-
-
-def _components(a: Array, b: Array, count: int) -> Array:  # (N,), (N,) -> (count,)
-    return connected_components(coo_array((np.ones(len(a)), (a, b)), shape=(count, count)), directed=False)[1]

@@ -11,7 +11,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from ...arrays import Array, distinct_rows, dot, f32, i32, length, sum_by, unit
-from ...geometry.edges import Edges, components, edges_of, welded
+from ...clusters import components
+from ...geometry.edges import Edges, edges_of, welded
 from ...geometry.surface import Surface, per_surface
 
 CREASE_DEGREES = 33
