@@ -65,6 +65,7 @@ def _paint(surface: Surface, exemplar: Exemplar, guide: Guide, options: Options,
     synthesis = Synthesis(surface, exemplar, guide, _PICTURE_SIZE * options.stroke_size, options.seed)
     discs, disc_guides, _, marked, evening = synthesis.run(options.size, progress)
     width = _LINE_WIDTH * min(options.stroke_size, 4) ** 0.5 * (0.7 + 0.6 * exemplar.linework)
+    width *= 0.75 if exemplar.blocks else 1.0  # they bring lines of their own
     lines = lines_of(surface, width) if guide.ink else None
     ink, opacity = f32(exemplar.tones.ink @ FROM_OPPONENT.T), guide.ink * (0.5 + 0.45 * exemplar.linework)
     fade, model = f32(0.42 * guide.markings * marked**2), None  # only where detail crowds, as on a face

@@ -52,7 +52,8 @@ def share_out(keys: Keys, wants: Wants, exemplar: Exemplar, guide: Guide, rng: n
 def _shares(keys: Keys, wants: Wants, exemplar: Exemplar) -> Array:  # (P,)
     """The shape adds edges of its own, so the more detail it has, the fewer busy patches it takes."""
     busy, detail = np.sqrt(keys.variance), 1 - np.average(wants.plain, weights=wants.seen)
-    return keys.interest * np.exp(-(0.4 + 2.5 * detail + exemplar.blocks) * np.minimum(busy / (busy.mean() + 1), 1.1))
+    restraint = 0.4 + 2.5 * detail + 2 * exemplar.blocks
+    return keys.interest * np.exp(-restraint * np.minimum(busy / (busy.mean() + 1), 1.1))
 
 
 def prices_for(costs: Array, supply: Array, shares: Array, slack: float, heat: float) -> Array:  # (D, P), (D,), (P,)

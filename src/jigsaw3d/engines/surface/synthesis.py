@@ -85,7 +85,7 @@ class Synthesis:
         discs.tangent[:] = flow(self._surface, discs.position, discs.normal, discs.spacing)
         cover = Cover(level)
         unmarked = 1 - self._markings.at(level.points.position)[:, None]
-        if self._guide.relief:
+        if self._guide.relief and not exemplar.blocks:
             unmarked *= 1 - self._guide.relief.creasing(level.points.position)[:, None]
         wants = Wants(
             queries=queries_of(cover.members, level.modelled(level.shaded, exemplar.tones), keys.radius),
