@@ -8,10 +8,10 @@ explain, such as those with free brush strokes, have no say and follow their nei
 import math
 
 import numpy as np
-from PIL import Image
 
 from ..arrays import Array, f32
 from ..compiled import inlined, kernel
+from ..images import resized
 from .rendering import PaintedView, Render
 
 _COARSEST, _FINEST = 64, 640
@@ -64,8 +64,8 @@ def flow_between(seen: Render, image: Array) -> Array:  # (S, S, 4) bytes -> (ce
 
 
 def _resized(flow: Array, side: int) -> Array:
-    planes = (Image.fromarray(f32(flow[..., c])).resize((side, side), Image.Resampling.BILINEAR) for c in range(2))
-    return f32(np.stack([np.asarray(plane) for plane in planes], axis=-1))
+    planes = (resized(flow[..., c], (side, side)) for c in range(2))
+    return f32(np.stack([*planes], axis=-1))
 
 
 @kernel

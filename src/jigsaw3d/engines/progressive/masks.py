@@ -9,6 +9,7 @@ from PIL import Image
 from ...arrays import Array, f32
 from ...errors import Jigsaw3DError
 from ...extras import require
+from ...images import resized
 from ..diffusion import first_line
 from ..diffusion.pixels import IMAGENET_DEVIATION, IMAGENET_MEAN
 from ..diffusion.sources import BIREFNET, Files, locate
@@ -56,5 +57,4 @@ class Segmenter:
         pixels = np.asarray(Image.fromarray(image).resize(self._size, Image.Resampling.BILINEAR)) / 255
         batch = f32(((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).transpose(2, 0, 1)[None])
         logits = self._session.run(None, {self._session.get_inputs()[0].name: batch})[-1][0, 0]
-        chance = Image.fromarray(f32(0.5 + np.tanh(logits / 2) / 2))
-        return np.asarray(chance.resize((len(image), len(image)), Image.Resampling.BILINEAR)) > 0.5
+        return resized(0.5 + np.tanh(logits / 2) / 2, (len(image), len(image))) > 0.5
