@@ -40,6 +40,7 @@ class AssetOptions(Checked):
     allow_folder: str | None = option_field(
         None, "also read the asset's textures and other side files from this folder"
     )
+    encoding: str | None = option_field(None, "the code page of names in the asset that are not UTF-8, such as cp1252")
     blender: str | None = option_field(
         None, "the Blender program, or a Python that has bpy, for .blend and FBX files (default: search for it)"
     )

@@ -109,9 +109,9 @@ class Inspection:
         return "\n".join(self.lines())
 
 
-def inspect(asset: PathLike, *, allow_folder: PathLike | None = None) -> Inspection:
+def inspect(asset: PathLike, *, allow_folder: PathLike | None = None, encoding: str | None = None) -> Inspection:
     """Describe an asset without unwrapping or painting it. An FBX or USD file is read at rest, and `notes` says so."""
-    options = Options(static=True, allow_folder=allow_folder)  # type: ignore[arg-type]
+    options = Options(static=True, allow_folder=allow_folder, encoding=encoding)  # type: ignore[arg-type]
     with running(Stopwatch()):
         loaded = LoadedAsset(Path(asset), options)
         document, surface = loaded.document, loaded.surface

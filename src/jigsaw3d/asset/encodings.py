@@ -1,17 +1,27 @@
 """Names in files that do not declare an encoding.
 
-Bytes that are not UTF-8 are carried as lone surrogates, so names compare by their bytes and never merge. The code
-page is detected only to show a name, or to match it with one that was saved in another encoding.
+Text is UTF-8, and no code page is ever guessed. Other bytes are carried as lone surrogates, so names compare by their
+bytes and never merge.
 """
 
-import functools
 import json
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable
 
-_LEGACY_WORD = re.compile(rb"[A-Za-z]{0,40}(?:[\x80-\xff][@-~]?[A-Za-z]*)+")
+from ..errors import Jigsaw3DError
+
+GIVE_ENCODING = "pass --encoding with its code page (such as cp1252)"
+_WINDOWS_CODE_PAGES = tuple(f"cp{number}" for number in (*range(1250, 1259), 874, 932, 936, 949, 950))
 _SURROGATE = re.compile("[\udc80-\udcff]")
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        is_code_page = b"a.png\xe9".decode(encoding, "backslashreplace").startswith("a.png")
+    except (LookupError, ValueError):
+        is_code_page = False
+    if not is_code_page:
+        raise Jigsaw3DError(f"--encoding {encoding}: is not a code page; give one such as cp1252, cp1251 or cp932")
 
 
 def as_utf8(data: bytes) -> bytes:
@@ -29,28 +39,15 @@ def is_legacy(text: str) -> bool:
     return _SURROGATE.search(text) is not None
 
 
-@functools.lru_cache(maxsize=1024)
-def readings(name: str) -> tuple[str, ...]:
-    """The name, then its bytes decoded in each code page that fits them, likeliest first."""
-    pages = _code_pages([name]) if is_legacy(name) else []
-    return tuple(dict.fromkeys([name, *(_decode_as(name, page) for page in pages)]))
+def readable(text: str, encoding: str | None) -> str:
+    """As valid Unicode. Bytes that are not UTF-8 are read in the code page, or with none are written as escapes."""
+    if not is_legacy(text):
+        return text
+    return text.encode("utf-8", "surrogateescape").decode(encoding or "utf-8", "backslashreplace")
 
 
-def readable(texts: Iterable[str]) -> list[str]:
-    """The texts as valid Unicode, all read in their likeliest code page."""
-    texts = list(texts)
-    legacy = list(filter(is_legacy, texts))
-    page = _code_pages(legacy)[0] if legacy else ""
-    return [_decode_as(text, page) if is_legacy(text) else text for text in texts]
-
-
-def _decode_as(text: str, code_page: str) -> str:
-    return text.encode("utf-8", "surrogateescape").decode(code_page, "backslashreplace")
-
-
-def _code_pages(texts: list[str]) -> list[str]:
-    import chardet  # slow to load
-
-    words = dict.fromkeys(_LEGACY_WORD.findall(" ".join(texts).encode("utf-8", "surrogateescape")))
-    found = chardet.detect_all(b" ".join(words), ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
-    return [result["encoding"] or "cp1252" for result in found]
+def spellings(name: str, encoding: str | None) -> list[str]:
+    """The name, then each text that Windows saves as the same bytes. They serve only to find a thing of that name."""
+    code_pages = [encoding] if encoding else _WINDOWS_CODE_PAGES
+    texts = (readable(name, code_page) for code_page in code_pages) if is_legacy(name) else ()
+    return list(dict.fromkeys([name, *(text for text in texts if text.count("\\") <= name.count("\\"))]))

@@ -10,6 +10,7 @@ from ..core.outputs import ASSET_OUTPUTS, check_suffix, matching_files
 from ..errors import Jigsaw3DError
 from .container import glb_bytes, gltf_files, read_gltf
 from .document import Document
+from .encodings import check_encoding
 from .glossiness import convert_glossiness
 from .importers import SUFFIXES, import_asset
 from .side_files import SideFiles
@@ -37,12 +38,15 @@ def load_document(
     allow_folder: PathLike | None = None,
     confined: bool = False,
     blender: str | None = None,
+    encoding: str | None = None,
 ) -> Document:
     """`allow_folder` widens the folder rule for side files. `confined`, for uploads, allows no exception to it."""
     folder = None if allow_folder is None else Path(allow_folder)
     if folder is not None and not (exists(folder) and folder.is_dir()):
         raise Jigsaw3DError(f"--allow-folder {allow_folder}: is not a folder")
-    side_files = SideFiles(path, folder, confined)
+    if encoding is not None:
+        check_encoding(encoding)
+    side_files = SideFiles(path, folder, confined, encoding)
     with naming(path):
         if path.suffix.lower() in _GLTF:
             document = read_gltf(path, read_file(path), side_files)

@@ -33,7 +33,7 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "inspect", _inspect)
     parser.add_argument("asset", metavar="ASSET", type=Path, help=MESH_HELP)
     parser.add_argument("--json", action="store_true", help="print it as JSON")
-    add_options(parser, ["allow_folder"])
+    add_options(parser, ["allow_folder", "encoding"])
 
 
 def _batch(args: argparse.Namespace) -> int:

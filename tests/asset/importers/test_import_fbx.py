@@ -167,7 +167,8 @@ def test_textures(tmp_path, save, embedded):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_text_from_windows(tmp_path, encoding):
-    document = load(tmp_path / "mon étagère.FBX", as_text(scene()).replace("\n", "\r\n").encode(encoding))
+    data = as_text(scene()).replace("\n", "\r\n").encode(encoding)
+    document = load(tmp_path / "mon étagère.FBX", data, encoding="cp1252")
     assert names(document, "nodes") == ["mon étagère", "Étagère", "Board"]
 
 

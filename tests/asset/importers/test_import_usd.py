@@ -106,7 +106,11 @@ def test_display_colours(tmp_path, interpolation, indices, expected):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_text_from_windows(tmp_path, encoding):
     (tmp_path / "café.png").write_bytes(CORNERS_PNG)
-    document = load(tmp_path / "mon étagère.USD", textured("café.png").replace("\n", "\r\n").encode(encoding))
+    data = textured("café.png").replace("\n", "\r\n").encode(encoding)
+    if encoding == "cp1252":
+        with pytest.raises(Jigsaw3DError, match="is not UTF-8, as USD must be; pass --encoding"):
+            load(tmp_path / "a.usda", data)
+    document = load(tmp_path / "mon étagère.USD", data, encoding="cp1252")
     assert document.notes == []
     assert corners(document).tolist() == [SQUARE[k] for k in FAN]
 

@@ -8,7 +8,7 @@ import builders as b
 import pytest
 import test_import_fbx as fbx
 import test_import_usd as usd
-from imported import CORNERS_PNG, POINTS, QUAD, load, names
+from imported import CORNERS_PNG, POINTS, QUAD, RED, load, names, png
 
 from jigsaw3d.asset.container import glb_bytes, gltf_files
 from jigsaw3d.asset.names import Names
@@ -37,11 +37,14 @@ def test_code_page_names_stay_distinct(tmp_path, encoding, first, second, same_i
     library = f"newmtl {first}\nKd 1 0 0\nnewmtl {second}\nKd 0 0 1\n"
     write(tmp_path / "m.mtl", library.encode(encoding if same_in_mtl else "utf-8"))
     text = f"mtllib m.mtl\n{POINTS}o {first}\nusemtl {first}\nf 1 2 3\no {second}\nusemtl {second}\nf 1 3 4\n"
-    document = load(tmp_path / "a.obj", text.encode(encoding))
-    assert names(document, "nodes") == names(document, "materials") == [first, second]
-    assert [m["pbrMetallicRoughness"]["baseColorFactor"][0] for m in document.all("materials")] == [1, 0]
-    assert [Names(document).matches(second, primitives_of(document, k)[0]) for k in (0, 1)] == [False, True]
-    assert b"\\udc" not in glb_bytes(document)
+    told, untold = (load(tmp_path / "a.obj", text.encode(encoding), encoding=own) for own in (encoding, None))
+    assert (names(told, "nodes"), told.notes) == ([first, second], [])
+    assert [note.count("--encoding") for note in untold.notes] == [1]
+    for document in (told, untold):
+        assert (found := names(document, "nodes")) == names(document, "materials")
+        assert [m["pbrMetallicRoughness"]["baseColorFactor"][0] for m in document.all("materials")] == [1, 0]
+        assert [Names(document).matches(found[1], primitives_of(document, k)[0]) for k in (0, 1)] == [False, True]
+        assert b"\\udc" not in glb_bytes(document)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +52,7 @@ def test_code_page_names_stay_distinct(tmp_path, encoding, first, second, same_i
     [
         *[("cp1252", "café"), ("cp1252", "pièce"), ("cp1250", "dřevo"), ("cp1251", "Куб"), ("cp1254", "ahşap")],
         *[("cp932", "木目"), ("gbk", "桌子"), ("cp949", "나무"), ("big5", "材質"), ("utf-8", "café")],
+        *[("cp1251", "я"), ("cp1253", "ξύλο"), ("cp1257", "ąžuolas"), ("cp932", "猫")],
     ],
 )
 @pytest.mark.parametrize("on_disk", ["NFC", "NFD", "bytes"])
@@ -60,10 +64,25 @@ def test_files_are_found(tmp_path, encoding, word, on_disk):
     assert (document.notes, document.image_bytes(0)) == ([], CORNERS_PNG)
 
 
+def test_a_name_that_fits_two_files_is_not_guessed(tmp_path):
+    write(tmp_path / "m.mtl", b"newmtl paint\nmap_Kd \xe8.png")
+    files = {write(tmp_path / "è.png", png([[RED]])), write(tmp_path / "и.png")}
+    document = load(tmp_path / "a.obj", QUAD)
+    assert (document.all("images"), files < set(document.sources)) == ([], True)
+    assert "may be è.png or и.png, as its name is not UTF-8; pass --encoding" in document.notes[0]
+    assert load_document(tmp_path / "a.obj", encoding="cp1251").image_bytes(0) == CORNERS_PNG
+
+
+@pytest.mark.parametrize("encoding", ["nope", "", "utf-16", "base64", "idna"])
+def test_an_encoding_must_be_a_code_page(tmp_path, encoding):
+    with pytest.raises(Jigsaw3DError, match="is not a code page"):
+        load_document(write(tmp_path / "a.obj", QUAD), encoding=encoding)
+
+
 def test_an_fbx_in_a_code_page(tmp_path):
     write(tmp_path / "дерево.png")
     text = fbx.as_text(fbx.scene(texture="дерево.png")).replace("Étagère", "Стол").replace("Oak", "Материал")
-    document = load(tmp_path / "a.fbx", text.encode("cp1251"))
+    document = load(tmp_path / "a.fbx", text.encode("cp1251"), encoding="cp1251")
     assert [names(document, kind)[-1] for kind in ("materials", "images")] == ["Материал", "дерево.png"]
     assert "Стол" in names(document, "nodes")
 

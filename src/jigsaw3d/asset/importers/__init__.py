@@ -31,12 +31,12 @@ def import_asset(path: Path, *, static: bool, side_files: SideFiles | None = Non
 
 def import_here(path: Path, *, static: bool, side_files: SideFiles | None = None) -> Document:
     """`import_asset`, always in this process."""
+    builder = Builder(side_files or SideFiles(path), static=static)
     try:
-        builder = Builder(side_files or SideFiles(path), static=static)
         # Imported here, since each format's library is slow to load.
         reader = import_module(f".{_MODULES[path.suffix.lower()]}", __name__)
         with np.errstate(over="ignore", invalid="ignore"):  # the builder deals with what is not finite
             reader.read(read_file(path), builder)
             return builder.finish()
     except Jigsaw3DError as error:
-        raise type(error)(*readable([str(error).removeprefix(f"{path}: ")])) from error
+        raise type(error)(readable(str(error).removeprefix(f"{path}: "), builder.side_files.encoding)) from error

@@ -14,7 +14,7 @@ from ...core.limits import check_faces, check_objects
 from ...errors import Jigsaw3DError
 from ...image.decoding import mime_type
 from ..document import Document, Json
-from ..encodings import readable
+from ..encodings import GIVE_ENCODING, is_legacy, readable
 from ..side_files import SideFiles
 from . import udim
 from .materials import Map, Material, MaterialWriter, Tile
@@ -63,7 +63,7 @@ class Builder:
         self.side_files.record(owner, name)
         if not udim.may_be_tiled(name):
             return {}
-        found = udim.find_tiles(name, self.side_files.siblings(owner, name))
+        found = udim.find_tiles(name, self.side_files.siblings(owner, name), self.side_files.encoding)
         tiles = {tile: udim.sibling(name, short) for tile, short in found.items()}
         return {tile: path for tile, path in tiles.items() if self.side_files.record(owner, path)}
 
@@ -83,6 +83,7 @@ class Builder:
             read = embedded[name]
         elif path := self.side_files.find(owner, name, IMAGE_SUFFIXES):
             read = functools.partial(self.read_file, path)
+            short = path.name if is_legacy(short) else short
         else:
             self.note(f"texture {short} {self.side_files.why_unread(owner, name, IMAGE_SUFFIXES)} to have it read")
             return None
@@ -191,12 +192,18 @@ class Builder:
             self.note(f"faces with a position that is not a finite number are left out ({self._lost_faces:,})")
         document.json["scene"] = document.add("scenes", {"name": self.path.stem, "nodes": self._roots})
         restore_origins(document.all("nodes"), self.origins)
-        named = [item for kind in ("scenes", "nodes", "meshes", "materials", "images") for item in document.all(kind)]
-        texts = readable([*(item["name"] for item in named), *document.notes])
-        for item, name in zip(named, texts, strict=False):
-            item["name"] = name
-        document.notes, document.sources = texts[len(named) :], self.side_files.sources
+        self._make_names_readable()
+        document.sources = self.side_files.sources
         return document
+
+    def _make_names_readable(self) -> None:
+        document, encoding = self.document, self.side_files.encoding
+        parts = [item for kind in ("nodes", "meshes", "materials") for item in document.all(kind)]
+        if not encoding and any(is_legacy(part["name"]) for part in parts):
+            self.note(f"the file is not UTF-8, so some letters of its names are written as bytes; {GIVE_ENCODING}")
+        for item in (*parts, *document.all("scenes"), *document.all("images")):
+            item["name"] = readable(item["name"], encoding)
+        document.notes = [readable(note, encoding) for note in document.notes]
 
     def _normals(self, polygons: Polygons, corners: Array, owners: Array) -> Indexed:
         """The file's own normals, and ours wherever it has none that are usable."""

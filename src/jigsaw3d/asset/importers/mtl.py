@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from ...core.files import folded
 from ...errors import Jigsaw3DError
 from ..document import CLAMP
-from ..encodings import as_utf8, decode, readings
+from ..encodings import as_utf8, decode, spellings
 from .builder import Builder
 from .materials import Material
 from .text import numbers
@@ -49,12 +50,8 @@ def read_libraries(statements: list[str], wanted: set[str], builder: Builder) ->
             continue
         for name, entries in _definitions(text, path, builder).items():
             defined.setdefault(name, (entries, path, text.startswith(b"# Blender")))
-    if unmatched := sorted(wanted - set(defined)):  # the two files may differ in encoding or letter case
-        spelt = {
-            folded(text): found for name, found in defined.items() if name not in wanted for text in readings(name)
-        }
-        for name in unmatched:
-            defined |= [(name, spelt[key]) for key in map(folded, readings(name)) if key in spelt][:1]
+    respelt = _respelt(wanted - set(defined), set(defined) - wanted, builder.side_files.encoding)
+    defined |= {name: defined[other] for name, other in respelt.items()}
     if missing := sorted(wanted - set(defined)):
         listed = ", ".join(missing[:5]) + (" and others" if len(missing) > 5 else "")
         builder.note(f"no material file defines {listed}; plain white stands in")
@@ -63,6 +60,18 @@ def read_libraries(statements: list[str], wanted: set[str], builder: Builder) ->
         for name, (entries, path, by_blender) in defined.items()
         if name in wanted
     }
+
+
+def _respelt(wanted: set[str], spare: set[str], encoding: str | None) -> dict[str, str]:
+    """For each wanted name, the spare one that differs only in encoding or letter case, if exactly one does."""
+    by_spelling = defaultdict[str, set[str]](set)
+    for name in spare:
+        for text in spellings(name, encoding):
+            by_spelling[folded(text)].add(name)
+    matches = {
+        name: {other for text in spellings(name, encoding) for other in by_spelling[folded(text)]} for name in wanted
+    }
+    return {name: others.pop() for name, others in matches.items() if len(others) == 1}
 
 
 def _find(statement: str, builder: Builder) -> list[Path]:

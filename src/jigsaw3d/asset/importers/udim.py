@@ -18,7 +18,7 @@ from ...core.files import folded
 from ...image.decoding import apply_curves, image_size, implies_srgb, srgb_from_linear
 from ...image.png import encode_png
 from ..document import REPEAT, Document
-from ..encodings import readings
+from ..encodings import spellings
 from .materials import Map, Material, Tile, samples_of
 from .polygons import Indexed, distinct
 
@@ -41,11 +41,11 @@ def may_be_tiled(name: str) -> bool:
     return has_token(name) or _TILE_NUMBER.search(PureWindowsPath(name).name) is not None
 
 
-def find_tiles(name: str, candidates: Iterable[str]) -> dict[Tile, str]:
+def find_tiles(name: str, candidates: Iterable[str], encoding: str | None = None) -> dict[Tile, str]:
     """Those of the file names that belong to the set `name`, which has a token such as <UDIM> or a tile's number."""
     tiles: dict[Tile, str] = {}
     candidates = list(candidates)
-    for short in (PureWindowsPath(text).name for text in readings(name)):
+    for short in (PureWindowsPath(text).name for text in spellings(name, encoding)):
         if token := _TOKEN.search(short) or _TILE_NUMBER.search(short):
             field = _NUMBER if token["udim"] else f"_?{_COLUMN_AND_ROW}"
             pattern = re.escape(folded(short[: token.start()])) + field + re.escape(folded(short[token.end() :]))

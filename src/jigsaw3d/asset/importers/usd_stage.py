@@ -18,7 +18,7 @@ from pxr import Sdf, Tf, Usd, UsdUtils
 
 from ...core.files import MAX_FILE_BYTES, folded
 from ...errors import Jigsaw3DError
-from ..encodings import as_utf8, decode, is_legacy, readable
+from ..encodings import GIVE_ENCODING, as_utf8, decode, is_legacy, readable
 from ..side_files import USD_SUFFIXES
 from . import udim
 from .builder import Builder
@@ -30,14 +30,6 @@ _MISSING = "anon:missing:"
 class _Place(NamedTuple):
     file: Path
     member: str = ""  # inside a package
-
-
-def _resaved_text(data: bytes) -> str:
-    """A text layer as a string, if it is in an encoding that USD's own reader refuses. Otherwise empty."""
-    text = as_utf8(data)
-    if not text.startswith(b"#usda") or (text == data and not is_legacy(decode(text))):
-        return ""
-    return readable([decode(text)])[0]
 
 
 class Stage:
@@ -91,7 +83,7 @@ class Stage:
         if place in self._layers:
             return self._layers[place]
         try:
-            if text := _resaved_text(data):
+            if text := self._resaved_text(place.file, data):
                 layer = Sdf.Layer.CreateAnonymous(".usda")
                 layer.ImportFromString(text)
             else:
@@ -112,6 +104,15 @@ class Stage:
         UsdUtils.ModifyAssetPaths(layer, lambda name: (self._reference if name in composed else self._key)(name, place))
         self._drop_clips(layer.pseudoRoot)
         return layer
+
+    def _resaved_text(self, file: Path, data: bytes) -> str:
+        """A text layer as a string, if it is in an encoding that USD's own reader refuses. Otherwise empty."""
+        utf8, encoding = as_utf8(data), self._builder.side_files.encoding
+        if not utf8.startswith(b"#usda"):
+            return ""
+        if is_legacy(text := decode(utf8)) and not encoding:
+            raise Jigsaw3DError(f"{self._subject(file)}is not UTF-8, as USD must be; {GIVE_ENCODING}")
+        return readable(text, encoding) if is_legacy(text) or utf8 != data else ""
 
     def _drop_clips(self, spec: Any) -> None:
         """Value clips are animation, kept in files that USD finds by a pattern."""
