@@ -26,7 +26,18 @@ VERSION = 2
 _EMPTY_PARTS = re.compile(r"^parts = \[\]\s*$", re.MULTILINE)
 """Version 1 wrote this line, after which TOML allows no [[parts]]."""
 _MAX_COLOURS = 256
-_NOT_A_LOOK = {"up", "upright", "static", "allow_folder", "encoding", "blender", "device", "offload", "compile", "cache"}
+_NOT_A_LOOK = {
+    "up",
+    "upright",
+    "static",
+    "allow_folder",
+    "encoding",
+    "blender",
+    "device",
+    "offload",
+    "compile",
+    "cache",
+}
 """These options describe one asset or one machine."""
 
 _KINDS: dict[str, tuple[tuple[type, ...], tuple[type, ...]]] = {

@@ -8,6 +8,7 @@ from imported import BLUE, CORNERS_PNG, GREEN, RED, WHITE, areas, colours_shown,
 
 from jigsaw3d.asset.blender import reading
 from jigsaw3d.asset.importers import import_asset
+from jigsaw3d.asset.scene import placements
 from jigsaw3d.asset.storage import load_document
 from jigsaw3d.core.arrays import length
 from jigsaw3d.errors import Jigsaw3DError
@@ -45,6 +46,7 @@ def scene(
     uvs=None,
     texture=TEXTURE,
     translation=(0.0, 0.0, 2.0),
+    board=(),
 ):
     layer = fields(
         MappingInformationType="ByVertice",
@@ -78,7 +80,7 @@ def scene(
     )
     objects = [
         thing("Model", 1, "Étagère", "Null", placed),
-        thing("Model", 2, "Board", "Mesh"),
+        thing("Model", 2, "Board", "Mesh", settings(*board)),
         thing("Geometry", 3, "Plank", "Mesh", *geometry),
         thing("Material", 4, "Oak", "", *fields(ShadingModel="phong"), settings(("Maya|metallic", "float", 0.25))),
         thing("Texture", 5, "Grain", "", *fields(FileName=texture, RelativeFilename=texture)),
@@ -206,6 +208,20 @@ def test_an_object_that_is_only_a_line_keeps_its_node(tmp_path, save, kind, name
     document = load(tmp_path / "a.fbx", save(records))
     assert (names(document, "nodes")[-1], len(document.all("meshes"))) == ("Wire", 1)
     assert document.notes == ["loose edges and lines are left out"]
+
+
+@pytest.mark.parametrize("by_blender", [False, True])
+def test_hidden_objects_keep_their_place_in_a_second_scene(tmp_path, save, by_blender):
+    def placed(visibility):
+        others = thing("Model", 7, "Peg", "Mesh"), thing("Model", 8, "Spare", "Mesh")
+        records = scene(*others, board=[("Visibility", "Visibility", visibility)])
+        records[0][2].extend(fields(Creator="Blender" if by_blender else "Maya"))
+        records[-1][2].extend(record("C", "OO", Id(a), Id(b)) for a, b in [(7, 2), (8, 0), (3, 7), (3, 8)])
+        return {own.node["name"]: own for own in placements(load(tmp_path / "a.fbx", save(records)))}
+
+    shown, hidden = placed(1.0), placed(0.0)
+    assert {name: own.shown for name, own in hidden.items()} == {"Board": False, "Peg": by_blender, "Spare": True}
+    assert all(np.array_equal(own.matrix, hidden[name].matrix) for name, own in shown.items())
 
 
 def curve(*keys):

@@ -158,13 +158,21 @@ def test_single_value_maps_are_packed(tmp_path):
     assert document.all("materials")[0]["alphaMode"] == "MASK"
 
 
-def test_a_height_map_is_not_taken_for_normals(tmp_path):
+def test_a_height_map_becomes_normals(tmp_path):
     (tmp_path / "normal.png").write_bytes(png([[[128, 128, 255]]]))
-    (tmp_path / "height.png").write_bytes(png([[200]]))
+    (tmp_path / "height.png").write_bytes(png(np.pad(np.full((20, 20), 255), 90)))
     assert with_material(tmp_path, "map_Bump -bm 0.5 normal.png").all("materials")[0]["normalTexture"]["scale"] == 0.5
-    document = with_material(tmp_path, "bump height.png")
-    assert "normalTexture" not in document.all("materials")[0]
-    assert "height map" in document.notes[0]
+    normals = pixels(with_material(tmp_path, "bump height.png"), "normal")[..., :2] / 127.5 - 1
+    lean = 0.5 / np.hypot(1, 0.5)  # the plateau is one texel high
+    flat, left, top = normals[100, 100], normals[100, 90], normals[90, 100]
+    assert np.r_[flat, left, top] == pytest.approx([0, 0, -lean, 0, 0, lean], abs=0.01)
+
+
+def test_zbrush_polypaint_colours_the_vertices_before_it(tmp_path):
+    text = f"{POINTS}#MRGB ffff0000ff00ff00\r\n#MRGB ff0000ffffbcbcbc\n{POINTS}#MRGB ff000000\nf 1 2 3\nf 4 7 8\n"
+    expected = [*np.eye(3), [0.5] * 3, [1] * 3, [0] * 3]
+    assert np.allclose(corners(load(tmp_path / "a.obj", text), "COLOR_0"), expected, atol=0.01)
+    assert "polypaint does not fit" in load(tmp_path / "a.obj", text.replace("ffbc", "ffzz")).notes[0]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from imported import (
 
 from jigsaw3d.asset.importers import import_asset, import_here, isolation
 from jigsaw3d.asset.materials import slot_of, slot_uv
-from jigsaw3d.asset.scene import primitives_of
+from jigsaw3d.asset.scene import placements, primitives_of
 from jigsaw3d.errors import Jigsaw3DError
 
 Sdf = pytest.importorskip("pxr.Sdf")
@@ -166,6 +166,37 @@ def test_texture_transform(tmp_path):
     assert np.allclose(slot_uv(primitive, slot_of(primitive.material, "baseColor")), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("kind", "metal", "normal", "glow"),
+    [
+        ("standard_surface", "metalness", "normal", "emission = 0.25"),
+        ("open_pbr_surface", "base_metalness", "geometry_normal", "emission_luminance = 250"),
+        ("gltf_pbr", "metallic", "normal", "emissive = 0.25"),
+    ],
+)
+def test_materialx_surfaces(tmp_path, kind, metal, normal, glow):
+    (tmp_path / "c.png").write_bytes(CORNERS_PNG)
+    file, out = "asset inputs:file = @c.png@", "float3 outputs:out"
+    inputs = "color3f inputs:base_color.connect = </M/T.outputs:out>", f"float inputs:{metal} = 0.5"
+    inputs += f"float3 inputs:{normal}.connect = </M/N.outputs:out>", f"float inputs:{glow}"
+    look = prim(
+        'def Material "M"',
+        "token outputs:mtlx:surface.connect = </M/S.outputs:out>",
+        shader("S", f"ND_{kind}_surfaceshader", "token outputs:out", *inputs),
+        shader("T", "ND_tiledimage_color3", file, out, "float2 inputs:uvtiling = (2, 3)"),
+        shader("N", "ND_normalmap_float", out, "float3 inputs:in.connect = </M/I.outputs:out>"),
+        shader("I", "ND_image_vector3", file, out),
+    )
+    document = load(tmp_path / "a.usda", HEADER + quad(ST, "rel material:binding = </M>", meta=BOUND) + look)
+    [primitive] = primitives_of(document, 0)
+    found = primitive.material
+    assert (found["pbrMetallicRoughness"]["metallicFactor"], found["emissiveFactor"]) == (0.5, [0.25] * 3)
+    assert np.ptp(slot_uv(primitive, slot_of(found, "baseColor")), axis=0).tolist() == [2, 3]
+    for slot in ("baseColor", "normal"):
+        assert pixels(document, slot)[..., :3].tolist() == [[RED, GREEN], [BLUE, WHITE]]
+    assert document.notes == []
+
+
 def with_map(folder, texel, connection, *settings):
     (folder / "c.png").write_bytes(png([[texel]]))
     return load(folder / "a.usda", textured("c.png", connection, texture="\n".join(settings)))
@@ -247,12 +278,13 @@ def test_point_instancer(tmp_path):
     assert len(document.all("meshes")) == 1
 
 
-def test_hidden_prims_are_left_out(tmp_path):
+def test_invisible_prims_go_to_a_second_scene_and_proxies_are_left_out(tmp_path):
     hidden = prim('def Xform "H"', 'token visibility = "invisible"', quad()) + quad(
         'uniform token purpose = "proxy"', name="P"
     )
     document = load(tmp_path / "a.usda", HEADER + hidden + quad('uniform token purpose = "render"', name="Shown"))
-    assert (names(document, "meshes"), document.notes) == (["Shown"], ["invisible, guide and proxy prims are left out"])
+    assert {own.node["name"]: own.shown for own in placements(document)} == {"Quad": False, "Shown": True}
+    assert "guide and proxy prims are left out" in document.notes
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,11 @@ def usda(points, *lines):
     return f'def Mesh "M" {{\n{body}\n}}'
 
 
+def moved_fbx(step):
+    board = [(step, step if " " in step else "Vector3D", *OFFSET.tolist())]
+    return fbx.as_binary(fbx.scene(points=SHAPE.ravel(), polygon=(0, 1, -3), translation=(0.0,) * 3, board=board))
+
+
 USD_HEADER = "#usda 1.0\n(\nmetersPerUnit = 1\n)\n"
 MOVED = f"double3 xformOp:translate = {tuple(OFFSET.tolist())}", 'uniform token[] xformOpOrder = ["xformOp:translate"]'
 DOUBLES = {"vertex": (["double x", "double y", "double z"], FAR.tolist()), "face": ([INDICES], [[[0, 1, 2]]])}
@@ -32,6 +37,7 @@ FILES = {
     "a.stl": f"solid\nfacet\nouter loop\n{rows('vertex', FAR)}endloop\nendfacet\nendsolid",
     "points.fbx": fbx.as_binary(fbx.scene(points=FAR.ravel(), polygon=(0, 1, -3), translation=(0.0,) * 3)),
     "node.fbx": fbx.as_text(fbx.scene(points=SHAPE.ravel(), polygon=(0, 1, -3), translation=OFFSET.tolist())),
+    **{f"{step}.fbx": moved_fbx(step) for step in ("Lcl Translation", "GeometricTranslation", "RotationOffset")},
     "points.usda": USD_HEADER + usda(FAR),
     "node.usda": USD_HEADER + usda(SHAPE, *MOVED),
 }

@@ -17,6 +17,7 @@ from ..document import Document, Json
 from ..encodings import GIVE_ENCODING, is_legacy, readable
 from ..side_files import SideFiles
 from . import udim
+from .hidden import HIDDEN, move_hidden_meshes
 from .materials import Map, Material, MaterialWriter, Tile
 from .origins import recentred, restore_origins
 from .polygons import Indexed, Polygons, distinct, starts
@@ -122,6 +123,10 @@ class Builder:
         self.document.all("nodes")[scaled]["scale"] = scale.tolist()
         return self.add_node(f"{name} shape", scaled, rotation, node.pop("mesh", None))
 
+    def hide(self, node: int) -> None:
+        """Keep the node's own mesh out of the default scene."""
+        self.document.all("nodes")[node][HIDDEN] = True
+
     def copy_children(self, source: int, target: int) -> None:
         """Copy the subtree under one node to another."""
         nodes = self.document.all("nodes")
@@ -192,6 +197,8 @@ class Builder:
             self.note(f"faces with a position that is not a finite number are left out ({self._lost_faces:,})")
         document.json["scene"] = document.add("scenes", {"name": self.path.stem, "nodes": self._roots})
         restore_origins(document.all("nodes"), self.origins)
+        if move_hidden_meshes(document):
+            self.note(f"hidden objects are in a second scene, named {HIDDEN!r}")
         self._make_names_readable()
         document.sources = self.side_files.sources
         return document

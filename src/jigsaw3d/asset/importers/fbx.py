@@ -17,9 +17,8 @@ from ..encodings import as_utf8, is_legacy
 from .builder import Builder
 from .fbx_edges import drop_loose_edges
 from .fbx_materials import FbxMaterials, file_names
-from .fbx_origins import TAG, remove_offsets, tag_of
 from .fbx_records import Record, as_text, original, read_records
-from .origins import translation
+from .fbx_tags import TAG, Tagged, tag_objects, tag_of
 from .polygons import Indexed, Polygons, merged
 
 _PIVOT = "_$AssimpFbx$_"
@@ -34,9 +33,9 @@ def read(data: bytes, builder: Builder) -> None:
     if has_edges := drop_loose_edges(objects):
         builder.note("loose edges and lines are left out")
     metres = (root.first("GlobalSettings").properties().get("UnitScaleFactor", [1])[0] or 1) / 100
-    offsets = remove_offsets(objects, metres)
+    tags = tag_objects(objects, metres)
     names = (name for record in objects.children for name in (record.label(), *file_names(record)))
-    rewritten = bool(has_edges or offsets or any(map(is_legacy, names)))
+    rewritten = bool(has_edges or tags or any(map(is_legacy, names)))
     if rewritten or text != data or is_legacy(str(builder.path)):  # assimp takes only UTF-8, with no byte-order mark
         scene = _load_copy(as_text(root.children) if rewritten else text)
     else:
@@ -55,21 +54,24 @@ def read(data: bytes, builder: Builder) -> None:
         for part in (scene.meshes[k] for k in indices):
             name, material = name_of(part.name) or default_name, materials(part.material_index)
             [mesh] = builder.add_meshes(_polygons(part), [material], [name], into=mesh)
-            if mesh is not None and tag_of(part.name) in offsets:
-                builder.origins[mesh] = offsets[tag_of(part.name)]
+            if mesh is not None and (origin := tags.get(tag_of(part.name), Tagged()).origin) is not None:
+                builder.origins[mesh] = origin
         return mesh
 
-    def add(node: Any, parent: int, above: Array, parent_tag: str) -> None:
-        tag = tag_of(node.name)
-        if tag != parent_tag and tag in offsets:  # the first of this object's nodes
-            above = above @ translation(offsets[tag])
-        matrix = above @ np.array(node.transformation)
+    def add(node: Any, parent: int, above: Array, parent_tag: str, hidden_above: bool) -> None:
+        tag, local = tag_of(node.name), np.array(node.transformation)
+        facts = tags.get(tag, Tagged())
+        step = node.name.partition(_PIVOT)[2] or ("Translation" if tag != parent_tag else "")  # with no pivot nodes
+        local[:3, 3] = facts.translations.get(step, local[:3, 3])
+        matrix, hidden = above @ local, hidden_above or facts.hidden
         if _PIVOT not in node.name or node.mesh_indices:
             if (key := tuple(node.mesh_indices)) not in meshes:
                 meshes[key] = add_mesh(key, name_of(node.name))
             parent, matrix = builder.add_node(name_of(node.name), parent, matrix, meshes[key]), np.eye(4)
+            if hidden:
+                builder.hide(parent)
         for child in node.children:
-            add(child, parent, matrix, tag)
+            add(child, parent, matrix, tag, hidden and not converter.by_blender)  # Blender hides one at a time
 
     # assimp turns the root to Y up. Only some versions scale it too, so its scale is set here.
     top: Any = scene.root_node
@@ -77,7 +79,7 @@ def read(data: bytes, builder: Builder) -> None:
     to_gltf[:3, :3] = np.sign(to_gltf[:3, :3]) * metres
     parent = builder.add_node(builder.path.stem, matrix=to_gltf)
     for child in top.children:
-        add(child, parent, np.eye(4), "")
+        add(child, parent, np.eye(4), "", False)
 
 
 def _check_contents(root: Record, builder: Builder) -> None:
@@ -101,8 +103,6 @@ def _check_contents(root: Record, builder: Builder) -> None:
     )
     if kinds & {("Model", "Camera"), ("Model", "Light")}:
         builder.note("cameras and lights are left out")
-    if any(model.properties().get("Visibility") == [0] for model in objects.all("Model")):
-        builder.note("hidden objects are kept, and will show")
     if any(name == "Geometry" and kind not in ("Mesh", "Shape", "Line") for name, kind in kinds):
         builder.note("NURBS curves and surfaces are left out; export them as polygons")
     if not any(map(len, lists)):

@@ -28,7 +28,7 @@ class FbxMaterials:
         """`name_of` turns a string from assimp into the one that the records have."""
         objects = root.first("Objects")
         self._builder, self._name_of = builder, name_of
-        self._by_blender = "Blender" in root.first("FBXHeaderExtension").first("Creator").text()
+        self.by_blender = "Blender" in root.first("FBXHeaderExtension").first("Creator").text()
         self._settings = {record.label(): record.properties() for record in objects.all("Material")}
         self._textures = {name: record for record in objects.all("Texture") for name in file_names(record)}
         videos = [(record, record.first("Content").content()) for record in objects.all("Video")]
@@ -44,7 +44,7 @@ class FbxMaterials:
         material.emission, material.alpha = found.get("COLOR_EMISSIVE", [0, 0, 0])[:3], found.get("OPACITY", 1)
         if "SHININESS" in found:
             material.roughness = 1 - math.sqrt(max(found["SHININESS"], 0)) / 10
-        if self._by_blender:  # other programs mean a mirror's strength by this, and default it to 1
+        if self.by_blender:  # other programs mean a mirror's strength by this, and default it to 1
             material.metal, material.normal_scale = found.get("REFLECTIVITY", 0), found.get("BUMPSCALING", 1)
         for name, values in self._settings.get(material.name, {}).items():
             if (setting := _PBR_SETTING.fullmatch(name)) and setting.lastgroup:
@@ -54,7 +54,7 @@ class FbxMaterials:
             if kind not in _ROLES or len(names) > 1:
                 self._builder.note(f"material {material.name}: layered, specular and like textures are left out")
             if kind in _ROLES and (image := self._image(self._name_of(names[0]), int(found.get("UVWSRC_BASE", 0)))):
-                glossy = kind == _SHININESS and not self._by_blender
+                glossy = kind == _SHININESS and not self.by_blender
                 material.maps[_ROLES[kind]] = replace(image, gain=(-1,) * 4, bias=(1,) * 4) if glossy else image
         return material
 
@@ -74,7 +74,7 @@ class FbxMaterials:
 
         u, v = (CLAMP if settings.get(f"WrapMode{axis}") == [1] else REPEAT for axis in "UV")
         scale, offset = pair("Scaling", "ModelUVScaling", 1), pair("Translation", "ModelUVTranslation", 0)
-        if self._by_blender and all(scale):  # it writes the size of the image, not the number of repeats
+        if self.by_blender and all(scale):  # it writes the size of the image, not the number of repeats
             scale = 1 / scale[0], 1 / scale[1]
         radians = math.radians(settings.get("Rotation", [0])[-1])
         return replace(image, wrap=(u, v), scale=scale, offset=offset, radians=radians, uv_set=max(uv_set, 0))

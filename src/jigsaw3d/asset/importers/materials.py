@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...core.arrays import Array
+from ...core.arrays import Array, f32
 from ...core.colour import to_linear
 from ...errors import Jigsaw3DError
 from ...image.decoding import apply_curves, decode_samples, implies_srgb, mime_type, srgb_from_linear
+from ...image.normal_maps import normals_from_heights
 from ...image.png import encode_png
 from ..document import REPEAT, Document, Json
 
 Tile = tuple[int, int]
 """The column and row of a unit square of UV space, from 0."""
+_BUMP_HEIGHT = 0.005
+"""From black to white in a height map, in sides of the image. The files give it no unit."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class MaterialWriter:
         self._textures: dict[tuple[bytes, tuple[int, int]], int] = {}
         # Many materials may share one large image.
         self._with_alpha, self._metal_roughness = functools.cache(_with_alpha), functools.cache(_metal_roughness)
-        self._grey, self._is_normal_map = functools.cache(_grey), functools.cache(_is_normal_map)
+        self._grey, self._bump_file = functools.cache(_grey), functools.cache(_bump_file)
         self._colour_file, self._normal_file = functools.cache(_colour_file), functools.cache(_normal_file)
 
     def index(self, material: Material, uv_sets: int, *, translucent: bool) -> int:
@@ -119,11 +122,9 @@ class MaterialWriter:
             pbr["metallicRoughnessTexture"] = self._texture(either, data)
         if "occlusion" in maps:
             result["occlusionTexture"] = self._texture(maps["occlusion"], self._grey(maps["occlusion"]))
-        if normal := maps.get("normal") or self._unless_heights(maps.get("bump")):
-            result["normalTexture"] = {
-                **self._texture(normal, self._normal_file(normal)),
-                "scale": material.normal_scale,
-            }
+        if normal := maps.get("normal") or maps.get("bump"):
+            data = self._normal_file(normal) if "normal" in maps else self._bump_file(normal)
+            result["normalTexture"] = self._texture(normal, data) | {"scale": material.normal_scale}
         if (strength := float(max(material.emission))) > 0:
             result["emissiveFactor"] = [max(float(value), 0) / max(strength, 1) for value in material.emission]
             if strength > 1:
@@ -133,12 +134,6 @@ class MaterialWriter:
         for name in extensions:
             self._document.use_extension(name)
         return {**result, "extensions": extensions} if extensions else result
-
-    def _unless_heights(self, bump: Map | None) -> Map | None:
-        if bump is None or self._is_normal_map(bump):
-            return bump
-        self._document.note(f"{bump.name} is a height map, which glTF cannot hold; it is left out")
-        return None
 
     def _texture(self, image: Map, data: bytes) -> Json:
         """A reference to the file `data`, placed as `image` is."""
@@ -175,10 +170,15 @@ def _grey(image: Map) -> bytes:
     return encode_png(_channel(image)[..., 0])
 
 
-def _is_normal_map(bump: Map) -> bool:
-    """Files name normal maps and height maps alike, but only a normal map is blue."""
-    red, green, blue = _converted(bump, samples_of(bump)[::4, ::4])[..., :3].mean(axis=(0, 1))
-    return bool(blue >= max(red, green) + 30)
+def _bump_file(bump: Map) -> bytes:
+    """As a normal map. Files name normal maps and height maps alike, but only a normal map is blue."""
+    pixels = _converted(bump, samples_of(bump))
+    red, green, blue = pixels[::4, ::4, :3].mean(axis=(0, 1))
+    if blue >= max(red, green) + 30:
+        return _normal_file(bump)
+    heights = f32(pixels[..., :3]).mean(axis=2) if bump.channel is None else f32(pixels[..., bump.channel])
+    relief = _BUMP_HEIGHT * heights.size**0.5 / 255
+    return encode_png(normals_from_heights(np.pad(heights, ((1, 1), (0, 0)), "wrap"), relief))
 
 
 def samples_of(image: Map) -> Array:  # (H, W, 4) bytes or float16

@@ -1,6 +1,8 @@
 """Wavefront OBJ, parsed with NumPy. Face order, objects, smoothing groups, points and lines are kept."""
 
 import re
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -58,12 +60,10 @@ def read(data: bytes, builder: Builder) -> None:
     if b"\0" in data[:1024].rstrip(b"\0"):
         raise Jigsaw3DError("is not OBJ text; export it again")
     check_faces(data.count(b"\nf "))
-    lines = _Lines(data)
+    lines = _Lines(data.replace(b"\n#MRGB ", b"\nMRGB "))
     places, sizes, indices = _elements(lines)
     if not len(places):
         raise Jigsaw3DError("has no triangles (no line starts with 'f'); check that it is a whole OBJ mesh")
-    if b"\n#MRGB " in data:
-        builder.note("ZBrush polypaint is left out; export it as a texture or as vertex colours")
     if len(lines.find("surf")) or len(lines.find("curv")):
         builder.note("free-form curves and surfaces are left out; export them as polygons")
 
@@ -88,6 +88,8 @@ def read(data: bytes, builder: Builder) -> None:
     names, polygons.objects = _current_values(_object_names(lines, builder.path.stem), places, builder.path.stem)
     used, polygons.materials = _current_values(lines.words("usemtl"), places, "")
     library = read_libraries(list(lines.words("mtllib").values()), set(used) - {""}, builder)
+    if polygons.colours is None and not any("colour" in material.maps for material in library.values()):
+        polygons.colours = _polypaint(lines, vertices, builder)  # a texture would be a bake of the same paint
     builder.add_objects(polygons, [library.get(name) or Material(name or "default") for name in used], names)
 
 
@@ -133,6 +135,22 @@ def _colours(vertices: Indexed) -> Indexed | None:
     colours = np.where(coloured[:, None], vertices.values[:, 3:], 0)
     colours /= 255 if colours.max(initial=0, where=np.isfinite(colours)) > 2 else 1  # some scanners write bytes
     return Indexed(to_linear(colours), np.where(coloured.take(vertices.at, mode="clip"), vertices.at, -1))
+
+
+def _polypaint(lines: _Lines, vertices: Indexed, builder: Builder) -> Indexed | None:
+    """ZBrush's vertex colours: comments that hold MMRRGGBB in hexadecimal for each of the vertices before them."""
+    if not (digits := lines.words("MRGB")):
+        return None
+    colours = np.ones((len(vertices.values), 3))
+    ends = np.searchsorted(lines.find("v"), list(digits)).tolist()
+    for end, block in groupby(zip(ends, digits.values(), strict=True), itemgetter(0)):
+        try:
+            rows = np.frombuffer(bytes.fromhex("".join(text for _, text in block)), np.uint8).reshape(-1, 4)
+            colours[:end][-len(rows) :] = to_linear(rows[:, 1:] / 255)
+        except ValueError:
+            builder.note("the ZBrush polypaint does not fit the vertices, and is left out")
+            return None
+    return Indexed(colours, vertices.at)
 
 
 def _object_names(lines: _Lines, default: str) -> dict[int, str]:

@@ -70,32 +70,32 @@ class _Scene:
         for prim in self._stage.usd.GetPseudoRoot().GetFilteredChildren(_DEFINED):
             self._add(prim, self._root, _DEFINED)
 
-    def _add(self, prim: Any, parent: int, predicate: Any) -> None:
+    def _add(self, prim: Any, parent: int, predicate: Any, hidden: bool = False) -> None:
         if prim.IsA(UsdGeom.Camera) or prim.IsA(UsdLux.BoundableLightBase) or prim.IsA(UsdLux.NonboundableLightBase):
             self._builder.note("cameras and lights are left out")
             return
         imageable = UsdGeom.Imageable(prim)
         if not imageable and prim.GetTypeName():  # materials, subsets, animations
             return
-        if imageable and (
-            imageable.GetVisibilityAttr().Get(START) == "invisible"
-            or imageable.GetPurposeAttr().Get() in ("guide", "proxy")
-        ):
-            self._builder.note("invisible, guide and proxy prims are left out")
+        if imageable and imageable.GetPurposeAttr().Get() in ("guide", "proxy"):
+            self._builder.note("guide and proxy prims are left out")
             return
+        hidden = hidden or (bool(imageable) and imageable.GetVisibilityAttr().Get(START) == "invisible")
         matrix = None
         if movable := UsdGeom.Xformable(prim):
             matrix = np.array(movable.GetLocalTransformation(START)).T
             parent = self._root if movable.GetResetXformStack() else parent
         mesh = self._mesh(prim) if prim.IsA(UsdGeom.Gprim) else None
         node = self._builder.add_node(prim.GetName(), parent, matrix, mesh)
+        if hidden:
+            self._builder.hide(node)
         if prim.IsA(UsdGeom.PointInstancer):
-            self._add_instances(prim, node)
+            self._add_instances(prim, node, hidden)
         else:
             for child in prim.GetFilteredChildren(predicate):
-                self._add(child, node, predicate)
+                self._add(child, node, predicate, hidden)
 
-    def _add_instances(self, prim: Any, parent: int) -> None:
+    def _add_instances(self, prim: Any, parent: int, hidden: bool) -> None:
         instancer, chosen = UsdGeom.PointInstancer(prim), array(prim, "protoIndices")
         prototypes = [self._stage.usd.GetPrimAtPath(path) for path in instancer.GetPrototypesRel().GetTargets()]
         matrices = instancer.ComputeInstanceTransformsAtTime(
@@ -107,7 +107,7 @@ class _Scene:
         for k in np.flatnonzero(instancer.ComputeMaskAtTime(START) or np.ones(len(chosen))).tolist():
             node = self._builder.add_node(f"{prim.GetName()} {k}", parent, np.array(matrices[k]).T)
             if first.setdefault(chosen[k], node) == node:
-                self._add(prototypes[chosen[k]], node, _IN_PROTOTYPE)
+                self._add(prototypes[chosen[k]], node, _IN_PROTOTYPE, hidden)
             else:
                 self._builder.copy_children(first[chosen[k]], node)
 

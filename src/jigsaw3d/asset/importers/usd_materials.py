@@ -1,8 +1,9 @@
-"""UsdPreviewSurface networks as materials."""
+"""UsdPreviewSurface and MaterialX networks as materials."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pxr import Usd, UsdShade
@@ -12,15 +13,58 @@ from .builder import Builder
 from .materials import Map, Material
 from .usd_stage import Stage
 
-_ROLES = {
-    "diffuseColor": "colour",
-    "emissiveColor": "emission",
-    "opacity": "alpha",
-    "roughness": "roughness",
-    "metallic": "metal",
-    "occlusion": "occlusion",
-    "normal": "normal",
+
+class _Inputs(NamedTuple):
+    """A surface shader's input for each role."""
+
+    colour: str
+    emission: str
+    alpha: str
+    roughness: str
+    metal: str
+    normal: str
+    occlusion: str = "occlusion"
+
+
+class _Shader(NamedTuple):
+    inputs: _Inputs
+    defaults: Material
+    weights: Mapping[str, tuple[str, float, float]] = {}
+    """By role: the input that multiplies its colour, that input's default, and its value for a factor of 1."""
+    transmission: str = "transmission"
+
+
+_WHITE_NITS = 1000
+_SHADERS = {
+    "UsdPreviewSurface": _Shader(
+        _Inputs("diffuseColor", "emissiveColor", "opacity", "roughness", "metallic", "normal"),
+        Material(colour=(0.18,) * 3, roughness=0.5),
+    ),
+    "ND_standard_surface": _Shader(
+        _Inputs("base_color", "emission_color", "opacity", "specular_roughness", "metalness", "normal"),
+        Material(colour=(0.8,) * 3, roughness=0.2, emission=(1, 1, 1)),
+        {"colour": ("base", 1, 1), "emission": ("emission", 0, 1)},
+    ),
+    "ND_open_pbr_surface": _Shader(
+        _Inputs(
+            "base_color",
+            "emission_color",
+            "geometry_opacity",
+            "specular_roughness",
+            "base_metalness",
+            "geometry_normal",
+        ),
+        Material(colour=(0.8,) * 3, roughness=0.3, emission=(1, 1, 1)),
+        {"colour": ("base_weight", 1, 1), "emission": ("emission_luminance", 0, _WHITE_NITS)},
+        "transmission_weight",
+    ),
+    "ND_gltf_pbr": _Shader(
+        _Inputs("base_color", "emissive", "alpha", "roughness", "metallic", "normal"), Material(roughness=1, metal=1)
+    ),
 }
+"""By the start of their ids, in order of preference."""
+_MATERIALX_IMAGES = ("ND_image_", "ND_tiledimage_", "ND_gltf_image_", "ND_gltf_colorimage", "ND_gltf_normalmap")
+_PRIMVAR_READERS = ("UsdPrimvarReader", "ND_geompropvalue")
 _WRAPS = {"clamp": CLAMP, "black": CLAMP, "mirror": MIRROR}
 
 
@@ -44,26 +88,45 @@ def read_material(prim: Any, stage: Stage, builder: Builder) -> UsdMaterial:
     """A Material prim. With none, or none that we can read, a mesh shows its display colour."""
     if not prim:
         return UsdMaterial(Material(), colour_name="displayColor")
-    shaders = (UsdShade.Material(prim).ComputeSurfaceSource(context)[0] for context in ("", "mtlx"))
-    surface = next((shader for shader in shaders if _is(shader, "UsdPreviewSurface")), None)
-    if surface is None:
-        builder.note(f"material {prim.GetName()} has no UsdPreviewSurface; the display colour stands in")
+    surfaces = [UsdShade.Material(prim).ComputeSurfaceSource(context)[0] for context in ("", "mtlx")]
+    known = [(surface, shader) for kind, shader in _SHADERS.items() for surface in surfaces if _is(surface, kind)]
+    if not known:
+        builder.note(f"material {prim.GetName()} has no shader that can be read; the display colour stands in")
         return UsdMaterial(Material(prim.GetName()), colour_name="displayColor")
 
-    material = Material(prim.GetName(), _value(surface, "diffuseColor", (0.18, 0.18, 0.18)))
-    material.emission, material.alpha = _value(surface, "emissiveColor", (0, 0, 0)), _value(surface, "opacity", 1)
-    material.roughness, material.metal = _value(surface, "roughness", 0.5), _value(surface, "metallic", 0)
+    surface, shader = known[0]
+    names, material = shader.inputs._asdict(), Material(prim.GetName())
+    for role in names.keys() - {"normal", "occlusion"}:
+        setattr(material, role, _value(surface, names[role], getattr(shader.defaults, role)))
     material.cutoff = _value(surface, "opacityThreshold", 0)
     material.set_clear_coat(_value(surface, "clearcoat", 0), _value(surface, "clearcoatRoughness", 0.01))
+    if (transmission := _value(surface, shader.transmission, 0)) > 0:
+        material.extensions["KHR_materials_transmission"] = {"transmissionFactor": min(transmission, 1)}
+    network = _connected(material, surface, names, stage, builder)
+    for role, (name, default, unit) in shader.weights.items():
+        weight = _value(surface, name, default) / unit
+        setattr(material, role, [weight * value for value in getattr(material, role)])
+        if role in material.maps:
+            material.maps[role] = replace(material.maps[role], gain=(weight, weight, weight, 1))
+    return network
+
+
+def _connected(material: Material, surface: Any, names: dict[str, str], stage: Stage, builder: Builder) -> UsdMaterial:
+    """The material with the textures and primvars that feed the surface shader's inputs, which `names` has by role."""
     network = UsdMaterial(material)
-    for name, role in _ROLES.items():
+    for role, name in names.items():
         source, output = _source(surface, name)
-        if _is(source, "UsdUVTexture"):
+        if _is(source, "ND_normalmap"):
+            source, output = _source(source, "in")
+        if _is(source, "UsdUVTexture", *_MATERIALX_IMAGES):
             file = _value(source, "file", None)
             if image := stage.image(getattr(file, "path", "")):
-                _add_map(network, role, image, source, output)
-        elif role == "colour" and _is(source, "UsdPrimvarReader"):
-            material.colour, network.colour_name = (1, 1, 1), _value(source, "varname", "")
+                add = _add_map if _is(source, "UsdUVTexture") else _add_materialx_map
+                add(network, role, image, source, output)
+            if (uv := _source(source, "texcoord")[0]) and not _is(uv, "ND_texcoord", *_PRIMVAR_READERS):
+                builder.note(f"material {material.name}: the network that places {name} is left out")
+        elif role == "colour" and _is(source, *_PRIMVAR_READERS):
+            material.colour, network.colour_name = (1, 1, 1), _primvar_name(source)
         elif source:
             builder.note(f"material {material.name}: the network behind {name} is left out")
     return network
@@ -76,7 +139,7 @@ def _add_map(network: UsdMaterial, role: str, image: Map, texture: Any, output: 
         scale, offset = _value(reader, "scale", (1, 1)), _value(reader, "translation", (0, 0))
         image = replace(image, scale=scale, offset=offset, radians=math.radians(_value(reader, "rotation", 0)))
         reader = _source(reader, "in")[0]
-    network.uv_names[role] = _value(reader, "varname", "") if reader else ""
+    network.uv_names[role] = _primvar_name(reader)
 
     space = _value(texture, "sourceColorSpace", "auto")
     if space not in ("raw", "sRGB"):
@@ -90,8 +153,25 @@ def _add_map(network: UsdMaterial, role: str, image: Map, texture: Any, output: 
     )
 
 
-def _is(shader: Any, kind: str) -> bool:
-    return bool(shader) and kind in (shader.GetShaderId() or "")
+def _add_materialx_map(network: UsdMaterial, role: str, image: Map, node: Any, output: str) -> None:
+    u, v = (_WRAPS.get(_value(node, f"{axis}addressmode", ""), REPEAT) for axis in "uv")
+    across, up = _value(node, "uvoffset", (0, 0))
+    network.uv_names[role] = _primvar_name(_source(node, "texcoord")[0])
+    network.material.maps[role] = replace(
+        image,
+        wrap=(u, v),
+        scale=_value(node, "uvtiling", (1, 1)),
+        offset=(-across, -up),
+        channel=3 if output == "outa" else None,
+    )
+
+
+def _primvar_name(reader: Any) -> str:
+    return _value(reader, "varname", "") or _value(reader, "geomprop", "") if reader else ""
+
+
+def _is(shader: Any, *kinds: str) -> bool:
+    return bool(shader) and any(kind in (shader.GetShaderId() or "") for kind in kinds)
 
 
 def _producer(shader: Any, name: str) -> Any:

@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 from ...core.arrays import Array, f32
 from ...core.colour import to_bytes
 from ...core.threads import in_chunks
+from ...image.normal_maps import normals_from_heights
 
 _RELIEF_HEIGHT = 0.0025
 """The height of the relief, as a fraction of the picture's side."""
@@ -24,12 +25,8 @@ def tile_maps(tile: Array, picture_side: float) -> list[Array]:  # (H, W, 4) -> 
     def derive(band: slice) -> None:
         padded = tile[np.arange(band.start - _MARGIN, band.stop + _MARGIN) % rows, :, 3]
         height = gaussian_filter(f32(padded) / 127.5 - 1, 0.7, mode="wrap")  # softens the steps at cuts
-        inner, slope = height[_MARGIN:-_MARGIN], np.float32(_RELIEF_HEIGHT * picture_side / 2)
-        x = (np.roll(inner, 1, axis=1) - np.roll(inner, -1, axis=1)) * slope
-        y = (height[_MARGIN + 1 : 1 - _MARGIN] - height[_MARGIN - 1 : -1 - _MARGIN]) * slope
-        z = 0.5 / np.sqrt(1 + x * x + y * y)
-        normal[band] = np.dstack([to_bytes(0.5 + part) for part in (x * z, y * z, z)])
-        roughness[band] = to_bytes(_MEAN_ROUGHNESS - _ROUGHNESS_PER_DEPTH * inner)
+        normal[band] = normals_from_heights(height[_MARGIN - 1 : 1 - _MARGIN], _RELIEF_HEIGHT * picture_side)
+        roughness[band] = to_bytes(_MEAN_ROUGHNESS - _ROUGHNESS_PER_DEPTH * height[_MARGIN:-_MARGIN])
 
     in_chunks(derive, rows, 128)
     maps = [tile[..., :3], normal, roughness]
