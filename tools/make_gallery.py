@@ -30,12 +30,13 @@ class Tile(NamedTuple):
     """Whether its materials are removed first."""
 
 
-INN, KNIGHT, TRUCK, BUST = "inn.glb", "knight.glb", "truck/truck.glb", "demosthenes_bust.obj"
-STARRY, PIXEL_ART = "styles/starry_night.jpg", "styles/pixel_art_village.jpg"
+INN, KNIGHT, TRUCK, BUST, SOFA = "inn.glb", "knight.glb", "truck/truck.glb", "demosthenes_bust.obj", "sofa/sofa.gltf"
+STARRY, WAVE, PIXEL_ART = "styles/starry_night.jpg", "styles/great_wave.jpg", "styles/pixel_art_village.jpg"
 CONCEPT, CONCEPT_POSE = "concept", (-35, 20)
 SPRITE = {"keep_colour": 0.8, "shading": "painted"}
 REMBRANDT = Tile(BUST, "styles/rembrandt_self_portrait.jpg", (0, 0), {"shading": "painted", "light": "290,30"})
-PRINT = Tile(TRUCK, "styles/great_wave.jpg", (35, 18), {"shading": "toon", "outline": 1, "seed": 1})
+PRINT = Tile(TRUCK, WAVE, (35, 18), {"shading": "toon", "outline": 1, "seed": 1})
+ETCHING = Tile("koala.obj", "styles/piranesi_prison.jpg", (50, 8), {"shading": "toon", "outline": 1})
 VOXELS = Tile(KNIGHT, PIXEL_ART, (25, 12), SPRITE | {"voxels": 64, "outline": 0.6})
 GALLERY = [
     Tile(INN, "styles/van_gogh_sunflowers.jpg", (30, 15)),
@@ -45,12 +46,13 @@ GALLERY = [
     PRINT,
     VOXELS,
 ]
+PROP = [Tile(SOFA, picture, (25, 15)) for picture in (None, WAVE, STARRY, "styles/kandinsky_composition_vii.jpg")]
 COLOURS = [None, {"keep_colour": 1}, {"pins": ["#60281d=#c8a028"]}]
 EFFECTS = [
     REMBRANDT,
     PRINT,
     Tile(KNIGHT, PIXEL_ART, (15, 8), SPRITE | {"pixels": 64, "outline": 1.5}),
-    Tile("koala.obj", "styles/piranesi_prison.jpg", (50, 8), {"shading": "toon", "outline": 1}),
+    ETCHING,
     Tile(INN, PIXEL_ART, (30, 15), {"shading": "painted", "pixels": 96}),
     VOXELS,
 ]
@@ -61,6 +63,8 @@ SEMANTIC = [
 ]
 SHEETS = {  # the tiles, how many to a row, and their side
     "gallery": ([*(tile._replace(picture=None) for tile in GALLERY), *GALLERY], 6, 340),
+    "prop": (PROP, 4, 380),
+    "toon": ([own for tile in (PRINT, ETCHING) for own in (tile._replace(picture=None), tile)], 4, 380),
     "colours": ([Tile(INN, None, (30, 15)), *(Tile(INN, STARRY, (30, 15), own) for own in COLOURS)], 4, 380),
     "semantic": (SEMANTIC, 4, 380),
     "effects": (EFFECTS, 3, 440),
