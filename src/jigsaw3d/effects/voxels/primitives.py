@@ -12,6 +12,7 @@ from ...asset.repainting import MaterialChange, repaint
 from ...asset.rest_frames import still_target
 from ...asset.scene import Placement, Primitive
 from ...asset.stripping import stripping_materials
+from ...bake.copies import twins_in
 from ...bake.paint import MATTE_ROUGHNESS
 from ...core.arrays import Array, f32, unit
 from ...geometry.surface import Piece
@@ -47,7 +48,7 @@ def replace_primitives(
 ) -> None:
     """A primitive that is left with no voxel is removed, unless its whole mesh is."""
     surface = job.surface
-    twins = dict(zip(map(id, surface.pieces[0].primitive.document.primitives()), document.primitives(), strict=True))
+    twins = twins_in(document, surface)
     (piece_of, joint), rebuilt = np.divmod(quads.label, joint_count), []
     order = np.argsort(piece_of, kind="stable")
     by_piece = np.split(order, np.searchsorted(piece_of[order], np.arange(1, len(surface.pieces))))
