@@ -1,10 +1,12 @@
 """What an asset effect is given besides the document."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..asset.document import Document, Json
 from ..asset.materials import slot_of
 from ..bake.paint import Paint
+from ..bake.tiles import PaintedTile
 from ..geometry.surface import Surface
 from ..geometry.uv.page import Page
 from ..style.analysis import Style
@@ -23,6 +25,7 @@ class AssetJob(NamedTuple):
     """The new PNG files, by name. An effect adds to them and to the two lists, which go into the report."""
     changed: list[str]
     notes: list[str]
+    tiles: Sequence[PaintedTile] = ()
 
 
 def painted_materials(document: Document, job: AssetJob) -> dict[int, str]:

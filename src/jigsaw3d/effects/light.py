@@ -20,8 +20,13 @@ def with_longer_ramp(job: Job, options: EffectOptions) -> Job:
     return job._replace(style=with_highlights(job.style)) if options.shading in ("painted", "toon") else job
 
 
-def lit_painting(paint: Callable[[Job], Painting], job: Job, options: EffectOptions) -> Painting:
-    """`paint` runs the engine. For toon shading the painting also has a `shade`."""
+def lit_painting(
+    paint: Callable[[Job], Painting], job: Job, options: EffectOptions, metered: Job | None = None
+) -> Painting:
+    """`paint` runs the engine. For toon shading the painting also has a `shade`.
+
+    The exposure is set for the layout of `metered`, if given, so that a tile is lit as its asset is.
+    """
     lights: list[Illumination | float]
     if options.shading == "painted":
         lights = [key_light(job.surface.whole or job.surface, *parse_light(options.light))]
@@ -30,7 +35,8 @@ def lit_painting(paint: Callable[[Job], Painting], job: Job, options: EffectOpti
     else:
         return paint(job)
     if layout := job.layout:
-        exposure = _exposure(job, options, lambda points: layout.at(points).colour)
+        seen = (metered or job).layout or layout
+        exposure = _exposure(metered or job, options, lambda points: seen.at(points).colour)
         paintings = [paint(job._replace(layout=lit_layout(layout, exposure.under(light)))) for light in lights]
     else:
         unlit = paint(job)

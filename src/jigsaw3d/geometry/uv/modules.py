@@ -1,0 +1,77 @@
+"""Finding modules: walls and floors that repeat a seamless texture only when their copies stand side by side."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from ...asset.materials import alpha_cutoff
+from ...core.arrays import Array
+from ...image.borders import border_step
+from ...image.mipmaps import REPEAT, Texture
+from ..surface import Piece, Surface, per_asset
+from ..tangents import uv_gradients
+from ..texture_layers import colour_slots
+from .density import corner_uvs
+
+_MAX_THICKNESS = 0.35
+"""Of a slab, over its second longest side. A crate also shows its texture once on each side."""
+_REPEAT_TOLERANCE = 0.01
+_MIN_FITTED_AREA = 0.5
+_MIN_ASSET_AREA = 0.75
+"""Modules that are placed once must be this much of the asset, or they are the ground or the backdrop of a scene."""
+_MAX_SEAM_STEP = 2.5
+_MIN_BORDER_DETAIL = 0.5
+"""The deviation along the border, over that along a typical line. A plain frame also meets itself without a step."""
+
+
+@per_asset
+def module_pieces(surface: Surface) -> set[int]:
+    """The indices of the pieces of flat meshes that show a seamless texture a whole number of times across."""
+    meshes = defaultdict[int, list[int]](list)
+    for k, piece in enumerate(surface.pieces):
+        if piece.painted:
+            meshes[piece.primitive.mesh].append(k)
+    slots, seamless = colour_slots(surface), dict[tuple, Array]()
+
+    def continues(k: int) -> bool:
+        piece, texture = surface.pieces[k], surface.textures.read(slots[k])
+        if texture is None or alpha_cutoff(piece.primitive.material):
+            return False
+        if not (fitted := _fitted_axes(surface, piece, corner_uvs(piece, slots[k]))).any():
+            return False
+        if (key := (id(texture.pixels), texture.wrap)) not in seamless:
+            seamless[key] = _seamless_axes(texture)
+        return bool((fitted & seamless[key]).any())
+
+    textured = (own for own in meshes.values() if any(slots[k] for k in own))
+    slabs = [(own, set(filter(continues, own))) for own in textured if _is_slab(surface, own)]
+    area = sum(surface.areas[surface.pieces[k].faces].sum() for own, found in slabs if found for k in own)
+    placed = Counter(piece.primitive for piece in surface.pieces)
+    is_kit = area >= _MIN_ASSET_AREA * surface.painted_area
+    return {k for _, found in slabs for k in found if is_kit or placed[surface.pieces[k].primitive] > 1}
+
+
+def _is_slab(surface: Surface, indices: list[int]) -> bool:
+    positions = np.concatenate([surface.positions[surface.pieces[k].vertices] for k in indices])
+    thickness, width, _ = np.sort(np.ptp(positions, axis=0))
+    return bool(thickness < _MAX_THICKNESS * width)
+
+
+def _fitted_axes(surface: Surface, piece: Piece, uv: Array) -> Array:  # (F, 3, 2) -> (2,) bool
+    """Whether u, and v, advance by whole repeats from one end of the piece to the other, on most of its area."""
+    box, areas = np.ptp(surface.positions[piece.vertices], axis=0), surface.areas[piece.faces]
+    repeats = uv_gradients(surface.positions[surface.faces[piece.faces]].astype(float), uv.astype(float)) * box
+    is_whole = (np.abs(repeats - repeats.round()) < _REPEAT_TOLERANCE).all(axis=1, keepdims=True)
+    return areas @ (is_whole & (repeats.round() != 0)).any(axis=2) > _MIN_FITTED_AREA * areas.sum()
+
+
+def _seamless_axes(texture: Texture) -> Array:  # (2,) bool
+    """Whether its pattern runs on across its border in u, and in v."""
+
+    def is_seamless(axis: int) -> bool:
+        lines = np.moveaxis(texture.pixels[..., :3], axis, 0)
+        detail = lines[:: len(lines) // 64 + 1].std(axis=1).sum(axis=1)
+        is_patterned = len(lines) > 1 and detail[0] > _MIN_BORDER_DETAIL * np.median(detail) > 0
+        return bool(is_patterned and border_step(texture.pixels, axis) < _MAX_SEAM_STEP)
+
+    return np.array([wrap == REPEAT and is_seamless(axis) for wrap, axis in zip(texture.wrap, (1, 0), strict=True)])
