@@ -45,7 +45,7 @@ class NormalMap:
             )
             slope = f32(tangential / np.maximum(dot(painted.normal, points.normal), 0.2)[:, None])
         if self._old is not None:
-            _add_old_slopes(self._old.at(points), rows, points.weights, self._from_old, slope)
+            _add_old_slopes(self._old.at(points).T, rows, points.weights, self._from_old, slope)
         if np.abs(slope).max() > 0.01:
             self._is_flat = False
         _encode_slopes(self._image, texel_ids, slope)
@@ -76,8 +76,8 @@ class NormalMap:
 def _add_old_slopes(old: Array, rows: Array, weights: Array, from_old: Array, slope: Array) -> None:
     """Add the old normal map's slopes, x / z and y / z, transformed into the new tangent frame."""
     for i in range(len(rows)):
-        z = max(2.0 * old[i, 2] - 1, 0.02)
-        x, y = (2.0 * old[i, 0] - 1) / z, (2.0 * old[i, 1] - 1) / z
+        z = max(2.0 * old[2, i] - 1, 0.02)
+        x, y = (2.0 * old[0, i] - 1) / z, (2.0 * old[1, i] - 1) / z
         for k in range(3):
             for c in range(2):
                 slope[i, c] += weights[i, k] * (from_old[rows[i], k, c, 0] * x + from_old[rows[i], k, c, 1] * y)

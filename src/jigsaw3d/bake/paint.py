@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, f32
+from ..core.arrays import Array
 from ..geometry.surface import Points
 
 MATTE_ROUGHNESS = 0.8
@@ -19,8 +19,10 @@ class Painted(NamedTuple):
     roughness: Array | None = None  # (N,); replaces the material's
     coverage: Array | None = None  # (N,); where it is 0, the material keeps its own roughness
 
-    def stacked(self) -> Array:  # (N, 4) colour and height
-        return f32(np.column_stack([self.colour, np.zeros(len(self.colour)) if self.height is None else self.height]))
+    def stacked(self) -> Array:  # (4, N): a copy of the colour's planes, and the height
+        shown = np.empty((4, len(self.colour)), np.float32)
+        shown[:3], shown[3] = self.colour.T, 0 if self.height is None else self.height
+        return shown
 
 
 Paint = Callable[[Points], Painted]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import Array, f32, i32
+from ..core.arrays import Array, f32, i32, planes
 from ..core.compiled import kernel
 from ..core.threads import in_chunks
 from ..geometry.surface import Points, Surface
@@ -52,12 +52,12 @@ class Texels:
 
 def store(image: Array, texel_ids: Array, values: Array, first: int = 0) -> None:  # (size², C), (N,), (N,) or (N, C')
     """Write values from 0 to 1 as bytes, into as many channels as fit from `first` on."""
-    _store(image, texel_ids, f32(values).reshape(len(texel_ids), -1), first)
+    _store(image, texel_ids, np.atleast_2d(planes(values)), first)
 
 
 @kernel
 def _store(image: Array, texel_ids: Array, values: Array, first: int) -> None:
-    for c in range(min(values.shape[1], image.shape[1] - first)):
+    for c in range(min(len(values), image.shape[1] - first)):
         for i in range(len(texel_ids)):
-            value = values[i, c] * np.float32(255) + np.float32(0.5)
+            value = values[c, i] * np.float32(255) + np.float32(0.5)
             image[np.uint64(texel_ids[i]), first + c] = min(value, np.float32(255)) if value > 0 else np.float32(0)

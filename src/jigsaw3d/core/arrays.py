@@ -16,6 +16,14 @@ def f32(values: Any) -> Array:
     return np.require(values, np.float32, ["C", "W"])
 
 
+def planes(values: Any) -> Array:  # (N, C) -> (C, N)
+    """The columns as float32 rows, over which loops compile to vector instructions.
+
+    This copies nothing if `values` is column-major, as colours at points are: NumPy is faster on those too.
+    """
+    return f32(np.transpose(values))
+
+
 def i32(values: Any) -> Array:
     """A contiguous, writeable int32 array, which is how kernels take indices."""
     return np.require(values, np.int32, ["C", "W"])

@@ -19,6 +19,16 @@ def put(rows: Array, i: int, a: Vector) -> None:
 
 
 @inlined
+def column(planes: Array, i: int) -> Vector:
+    return planes[0, i] + 0.0, planes[1, i] + 0.0, planes[2, i] + 0.0
+
+
+@inlined
+def put_column(planes: Array, i: int, a: Vector) -> None:
+    planes[0, i], planes[1, i], planes[2, i] = a
+
+
+@inlined
 def madd(a: Vector, scale: float, b: Vector) -> Vector:
     """a + scale * b"""
     return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]

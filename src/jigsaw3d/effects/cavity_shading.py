@@ -26,6 +26,6 @@ def with_cavity_shading(paint: Paint, job: Job, options: EngineOptions) -> Paint
         painted = paint(points)
         change = np.nan_to_num(relief.scattered.at(changes, points)[:, 0])
         shift_along_ramp(ramp, change, job.style.gamut.bimodality, shown := painted.stacked())
-        return painted._replace(colour=shown[:, :3])
+        return painted._replace(colour=shown[:3].T)
 
     return at

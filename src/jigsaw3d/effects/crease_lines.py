@@ -37,7 +37,7 @@ def with_crease_lines(paint: Paint, job: Job, options: EngineOptions) -> Paint:
     def at(points: Points) -> Painted:
         painted = paint(points)
         draw(lines, ink, opacity, points.position, points.footprint, shown := painted.stacked())
-        return painted._replace(colour=shown[:, :3])
+        return painted._replace(colour=shown[:3].T)
 
     return at
 
@@ -51,7 +51,7 @@ def lines_of(surface: Surface, width: float) -> Lines:
 
 @kernel
 def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: Array, shown: Array) -> None:
-    """Lay the lines over `shown` (N, 4). Like a pen's, they swell in the strokes' grooves and thin on their ridges."""
+    """Lay the lines over `shown` (4, N). Like a pen's, they swell in the strokes' grooves and thin on their ridges."""
     middle, halves = lines.segments
     found, count, cell = np.empty(len(middle), np.int32), 0, -1
     for i in range(len(position)):
@@ -59,7 +59,7 @@ def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: A
         if cell_of(lines.grid, p) != cell:
             cell = cell_of(lines.grid, p)
             count = gather(lines.grid, cell, found)
-        width, edge, cover = lines.width * (1 - 0.4 * shown[i, 3]), max(footprint[i], 0.4 * lines.width), 0.0
+        width, edge, cover = lines.width * (1 - 0.4 * shown[3, i]), max(footprint[i], 0.4 * lines.width), 0.0
         for k in range(count):
             d = minus(p, row(middle, found[k]))
             if inner(d, d) < (SEGMENT_LENGTH / 2 + 2 * lines.width) ** 2:
@@ -67,4 +67,4 @@ def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: A
                 d = madd(d, -min(max(inner(d, half) / (inner(half, half) + 1e-20), -1.0), 1.0), half)
                 cover = max(cover, min((width - math.sqrt(inner(d, d))) / edge + 0.5, 1.0, 2 * width / edge))
         for c in range(3):
-            shown[i, c] += opacity * cover * (ink[c] - shown[i, c])
+            shown[c, i] += opacity * cover * (ink[c] - shown[c, i])

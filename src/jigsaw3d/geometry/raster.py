@@ -11,7 +11,7 @@ from ..core.threads import in_chunks
 from ..core.vectors import Vector, put, row
 from .cameras import Camera
 from .surface import Points, Surface
-from .texture_layers import Layer, empty_layer, old_colours, sample_texel
+from .texture_layers import Layer, is_cut_out, old_colours
 
 FAR = -1e30
 
@@ -55,7 +55,7 @@ def rasterize(
     """
     raster = Raster(np.full((size, size), -1, np.int32), np.full((size, size), FAR, np.float32), f32(vertices), faces)
     drawn = i32(np.arange(len(faces)) if drawn is None else drawn)
-    layer = cutouts or empty_layer()
+    layer = cutouts if cutouts and len(cutouts.cutoff) else None  # for None, Numba leaves the alpha test out
 
     def draw_band(rows: slice) -> None:
         _rasterize_rows(*raster, drawn, rows.start, rows.stop, float(margin), layer, float(footprint))
@@ -142,7 +142,7 @@ def _rasterize_rows(
     first_row: int,
     stop_row: int,
     margin: float,
-    cutouts: Layer,
+    cutouts: Layer | None,
     footprint: float,
 ) -> None:
     dilation, width = margin + 1e-6, face.shape[1]
@@ -152,7 +152,6 @@ def _rasterize_rows(
             min(a[1], b[1], c[1]) - dilation, max(a[1], b[1], c[1]) + dilation, first_row, stop_row
         )
         box = min(a[0], b[0], c[0]), max(a[0], b[0], c[0])
-        cutoff = cutouts.cutoff[f] if len(cutouts.cutoff) else 0.0
         for y in range(top, bottom):
             span = box
             if box[1] - box[0] > 6:
@@ -170,7 +169,7 @@ def _rasterize_rows(
                         continue
                 else:
                     continue
-                if z > depth[y, x] and (cutoff <= 0 or sample_texel(cutouts, f, w, footprint)[3] >= cutoff):
+                if z > depth[y, x] and (cutouts is None or not is_cut_out(cutouts, f, w, footprint)):
                     depth[y, x], face[y, x] = z, f
 
 

@@ -13,8 +13,9 @@ from ..core.arrays import Array, f32, i32
 from ..core.colour import to_linear
 from ..core.compiled import inlined, kernel
 from ..core.threads import in_parallel
-from ..core.vectors import Vector, interpolate, put, row, squared_distance
-from ..image.mipmaps import Texture, fetch, mip_chains, mip_level
+from ..core.vectors import Vector, row
+from ..image.mipmaps import MipChains, Texture, mip_chains
+from ..image.texture_filtering import fetch, mip_level, sample_textures
 from .sampling import sample
 from .surface import Piece, Points, Surface, per_asset
 
@@ -26,20 +27,30 @@ _MAX_LAMP_AREA = 0.3
 class Layer(NamedTuple):
     """One texture slot over the whole surface."""
 
-    pixels: Array  # with `table`, a MipChains
-    table: Array
+    chains: MipChains
     faces: Array  # (F, 3)
     texture: Array  # (F,) index in the mip chains, or -1
     density: Array  # (F,) the texture's texels per unit of length
     uv: Array  # (V, 2)
-    tint: Array  # (V, 4) linear, for base colour; otherwise (0, 4)
-    cutoff: Array  # (F,) alpha below which the face is cut out; (0,) if none is
+    tint: Array = np.zeros((0, 4), np.float32)  # (V, 4) linear, for base colour; (0, 4) if it is all white
+    cutoff: Array = np.zeros(0, np.float32)  # (F,) alpha below which the face is cut out; (0,) if none is
 
-    def at(self, points: Points) -> Array:  # (N, 4)
+    def at(self, points: Points) -> Array:  # (N, 4) column-major
         """Stored values from 0 to 1 (so sRGB for colours), and white where there is no texture."""
-        values = np.empty((len(points.face), 4), np.float32)
-        _sample_layer(self, i32(points.face), f32(points.weights), f32(points.footprint), values)
+        face, weights = i32(points.face), f32(points.weights)
+        if len(self.chains.table):
+            uv, footprint = self._interpolated(self.uv, face, weights), points.footprint * self.density.take(face)
+            values = sample_textures(self.chains, self.texture.take(face), uv, footprint)
+        else:
+            values = np.ones((4, len(face)), np.float32).T
+        if len(self.tint):
+            _multiply_by_tint(self._interpolated(self.tint, face, weights).T, values.T)
         return values
+
+    def _interpolated(self, attribute: Array, face: Array, weights: Array) -> Array:  # (V, C) -> (N, C) column-major
+        values = np.empty((attribute.shape[1], len(face)), np.float32)
+        _interpolate_columns(attribute, self.faces, face, weights, values)
+        return values.T
 
 
 @per_asset
@@ -72,8 +83,8 @@ def colour_slots(surface: Surface) -> list[Json | None]:
 
 def _shows_emission(surface: Surface, piece: Piece) -> bool:
     material = piece.primitive.material
-    is_cut_out = alpha_cutoff(material) and slot_of(material, "baseColor")
-    return emitted_shares(surface).get(piece.primitive.json.get("material"), 0) > 0.5 and not is_cut_out
+    has_cut_outs = alpha_cutoff(material) and slot_of(material, "baseColor")
+    return emitted_shares(surface).get(piece.primitive.json.get("material"), 0) > 0.5 and not has_cut_outs
 
 
 @per_asset
@@ -104,13 +115,6 @@ def emitted_shares(surface: Surface) -> dict[int | None, float]:
     }
 
 
-def empty_layer() -> Layer:
-    """A Layer with no faces, for kernels that need one as an argument."""
-    none = np.zeros(0)
-    rows = f32(none).reshape(0, 4)
-    return Layer(*mip_chains([]), i32(none).reshape(0, 3), i32(none), f32(none), rows, rows, f32(none))
-
-
 def uv_areas(uv: Array) -> Array:  # (F, 3, 2) -> (F,), signed
     (du1, dv1), (du2, dv2) = (uv[:, 1] - uv[:, 0]).T, (uv[:, 2] - uv[:, 0]).T
     return (du1 * dv2 - du2 * dv1) / 2
@@ -133,7 +137,7 @@ def layer_of(surface: Surface, slots: Sequence[Json | None], *, strokes: bool = 
     pixel_areas = np.abs(uv_areas(uv[surface.faces])) * surface.per_face(sizes) if distinct else 0
     density = np.sqrt(pixel_areas / np.maximum(surface.areas, 1e-18))
     chains = mip_chains([texture for _, texture in distinct.values()])
-    return Layer(*chains, surface.faces, i32(surface.per_face(texture_indices)), f32(density), uv, *empty_layer()[-2:])
+    return Layer(chains, surface.faces, i32(surface.per_face(texture_indices)), f32(density), f32(uv))
 
 
 def material_layers(surface: Surface, *, strokes: bool = True) -> dict[SlotName, Layer]:
@@ -146,28 +150,36 @@ def material_layers(surface: Surface, *, strokes: bool = True) -> dict[SlotName,
 def _tinted_layer(surface: Surface, slots: Sequence[Json | None], tints: list[Array]) -> Layer:
     cutoffs = [alpha_cutoff(piece.primitive.material) for piece in surface.pieces]
     cutoff = surface.per_face(cutoffs) if any(cutoffs) else np.zeros(0)
-    return layer_of(surface, slots)._replace(tint=f32(np.concatenate(tints)), cutoff=f32(cutoff))
+    tint = f32(np.concatenate(tints))
+    return layer_of(surface, slots)._replace(tint=tint if (tint != 1).any() else tint[:0], cutoff=f32(cutoff))
 
 
 @inlined
 def _interpolate_column(values: Array, column: int, faces: Array, face: int, weights: Vector) -> float:
-    a, b, c = values[faces[face, 0], column], values[faces[face, 1], column], values[faces[face, 2], column]
+    a, b, c = faces[np.uint64(face)]
+    a, b, c = values[np.uint64(a), column], values[np.uint64(b), column], values[np.uint64(c), column]
     return weights[0] * a + weights[1] * b + weights[2] * c
 
 
+@kernel
+def _interpolate_columns(attribute: Array, faces: Array, face: Array, weights: Array, values: Array) -> None:
+    for i in range(len(face)):
+        for column in range(len(values)):
+            values[column, i] = _interpolate_column(attribute, column, faces, face[i], row(weights, i))
+
+
 @inlined
-def sample_texel(layer: Layer, face: int, weights: Vector, footprint: float) -> tuple[float, float, float, float]:
-    """The filtered texture's colour at a surface point, and its alpha times the tint's."""
-    opacity = _interpolate_column(layer.tint, 3, layer.faces, face, weights) if len(layer.tint) else 1.0
-    if layer.texture[face] < 0:
-        return 1.0, 1.0, 1.0, opacity
-    u, v = (
-        _interpolate_column(layer.uv, 0, layer.faces, face, weights),
-        _interpolate_column(layer.uv, 1, layer.faces, face, weights),
-    )
-    level = mip_level(footprint * layer.density[face])
-    r, g, b, a = fetch(layer.pixels, layer.table, layer.texture[face], level, u, v)
-    return r, g, b, a * opacity
+def is_cut_out(layer: Layer, face: int, weights: Vector, footprint: float) -> bool:
+    """The alpha test, at one point of the surface."""
+    if layer.cutoff[face] <= 0:
+        return False
+    alpha = _interpolate_column(layer.tint, 3, layer.faces, face, weights) if len(layer.tint) else 1.0
+    if layer.texture[face] >= 0:
+        u = _interpolate_column(layer.uv, 0, layer.faces, face, weights)
+        v = _interpolate_column(layer.uv, 1, layer.faces, face, weights)
+        level = mip_level(footprint * layer.density[face])
+        alpha *= fetch(layer.chains.pixels, layer.chains.table, layer.texture[face], level, u, v)[3]
+    return alpha < layer.cutoff[face]
 
 
 @inlined
@@ -183,11 +195,12 @@ def _tinted(srgb: float, tint: float, root: float) -> float:
 
 
 @kernel
-def _sample_layer(layer: Layer, face: Array, weights: Array, footprint: Array, values: Array) -> None:
-    last_tint, root = (1.0, 1.0, 1.0), (1.0, 1.0, 1.0)
-    for i in range(len(face)):
-        r, g, b, values[i, 3] = sample_texel(layer, face[i], row(weights, i), footprint[i])
-        tint = interpolate(layer.tint, layer.faces, face[i], row(weights, i)) if len(layer.tint) else (1.0, 1.0, 1.0)
-        if squared_distance(tint, last_tint) > 1e-12:  # flat tints are common, and powers are slow
-            last_tint, root = tint, (abs(tint[0]) ** (1 / 2.4), abs(tint[1]) ** (1 / 2.4), abs(tint[2]) ** (1 / 2.4))
-        put(values, i, (_tinted(r, tint[0], root[0]), _tinted(g, tint[1], root[1]), _tinted(b, tint[2], root[2])))
+def _multiply_by_tint(tint: Array, values: Array) -> None:  # (4, N) twice
+    for channel in range(3):
+        last, root = 1.0, 1.0
+        for i in range(tint.shape[1]):
+            if abs(tint[channel, i] - last) > 1e-6:  # flat tints are common, and powers are slow
+                last, root = tint[channel, i], abs(tint[channel, i]) ** (1 / 2.4)
+            values[channel, i] = _tinted(values[channel, i], last, root)
+    for i in range(tint.shape[1]):
+        values[3, i] *= tint[3, i]

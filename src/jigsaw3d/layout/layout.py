@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, f32
+from ..core.arrays import Array, f32, planes
 from ..geometry.surface import Points
 from ..style.analysis import Style
 
@@ -16,13 +16,13 @@ MIN_FREEDOM, MAX_FREEDOM = 0.07, 0.45
 class Targets(NamedTuple):
     """The layout at some points."""
 
-    colour: Array  # (N, 3) sRGB
+    colour: Array  # (N, 3) sRGB, column-major
     strength: Array  # (N,) how much of the brushwork shows
     freedom: Array  # (N,) from 0 to 1: how far the brushwork brings the picture's own colours with it
 
     @classmethod
     def of(cls, colour: Array, strength: Array | float = 1.0, freedom: Array | float = 0.0) -> "Targets":
-        return cls(f32(colour), *(f32(np.broadcast_to(value, len(colour))) for value in (strength, freedom)))
+        return cls(planes(colour).T, *(f32(np.broadcast_to(value, len(colour))) for value in (strength, freedom)))
 
 
 class Layout(NamedTuple):

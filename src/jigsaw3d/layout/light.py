@@ -82,15 +82,15 @@ class Exposure(NamedTuple):
         return cls(ramp, _steps_to_gamut(style), lights, lift, contrast, _LEVELLING * bareness)
 
     def apply(self, colour: Array, light: Array) -> Array:  # (N, 3) sRGB, (N,) -> (N, 3)
-        shown = np.zeros((len(colour), 4), np.float32)
-        shown[:, :3] = colour
+        shown = np.zeros((4, len(colour)), np.float32)
+        shown[:3] = colour.T
         short = self.lights - self.lift - tone_odds(self.ramp, colour @ TO_OPPONENT[0])
         change = f32(self.lift + self.levelling * short - self.contrast * (1 - light))
         shift_along_ramp(self.ramp, change, 0.0, shown)
         # The further a colour has moved, the more it takes the picture's hues there, unless it never was one of them.
         foreign = look_up(self.to_gamut, colour)
         turn = np.minimum(np.abs(change) + self.levelling, 1) / (1 + (dot(foreign, foreign) / _FOREIGN**2) ** 2)
-        return (shown[:, :3] + turn[:, None] * look_up(self.to_gamut, shown)).clip(0, 1)
+        return (shown[:3].T + turn[:, None] * look_up(self.to_gamut, shown.T)).clip(0, 1)
 
     def under(self, illumination: Illumination | float) -> Lighting:
         """An even light is a function of the colour alone, so it is tabulated."""

@@ -4,10 +4,9 @@ import functools
 
 import numpy as np
 
-from ..core.arrays import Array, f32
+from ..core.arrays import Array, f32, planes
 from ..core.colour import to_lab
 from ..core.compiled import inlined, kernel
-from ..core.vectors import row, squared_distance
 
 _SIDE = 32
 
@@ -19,10 +18,10 @@ def table_nodes() -> tuple[Array, Array]:  # (side³, 3) twice
     return srgb, to_lab(srgb)
 
 
-def look_up(table: Array, colours: Array) -> Array:  # (side³, C), (N, 3 or more) sRGB -> (N, C)
-    result = np.empty((len(colours), table.shape[1]), np.float32)
-    _trilinear(f32(table), f32(colours), result)
-    return result
+def look_up(table: Array, colours: Array) -> Array:  # (side³, C), (N, 3 or more) sRGB -> (N, C) column-major
+    result = np.empty((table.shape[1], len(colours)), np.float32)
+    _tetrahedral(f32(table), planes(colours), result)
+    return result.T
 
 
 @inlined
@@ -31,18 +30,17 @@ def _node(value: float) -> float:
 
 
 @kernel
-def _trilinear(table: Array, colours: Array, result: Array) -> None:
-    for i in range(len(colours)):
-        if i and squared_distance(row(colours, i), row(colours, i - 1)) == 0:  # flat colours are common
-            for c in range(table.shape[1]):
-                result[i, c] = result[i - 1, c]
-            continue
-        r, g, b = _node(colours[i, 0]), _node(colours[i, 1]), _node(colours[i, 2])
-        s, t, u, first = r - int(r), g - int(g), b - int(b), (int(r) * _SIDE + int(g)) * _SIDE + int(b)
-        for c in range(table.shape[1]):
-            total = 0.0
-            for corner in range(4):
-                at = first + (corner >> 1) * _SIDE**2 + (corner & 1) * _SIDE
-                weight = (s if corner >> 1 else 1 - s) * (t if corner & 1 else 1 - t)
-                total += weight * ((1 - u) * table[at, c] + u * table[at + 1, c])
-            result[i, c] = total
+def _tetrahedral(table: Array, colours: Array, result: Array) -> None:
+    """Tetrahedral interpolation: from a cell's darkest node to its lightest, along the largest fraction first."""
+    for i in range(colours.shape[1]):
+        r, g, b = _node(colours[0, i]), _node(colours[1, i]), _node(colours[2, i])
+        s, t, u = r - int(r), g - int(g), b - int(b)
+        high, low = max(s, t, u), min(s, t, u)
+        middle = s + t + u - high - low
+        first = (int(r) * _SIDE + int(g)) * _SIDE + int(b)
+        last = first + _SIDE**2 + _SIDE + 1
+        second = first + (_SIDE**2 if s == high else _SIDE if t == high else 1)
+        third = last - (1 if u == low else _SIDE if t == low else _SIDE**2)
+        for c in range(len(result)):
+            darker = (1 - high) * table[np.uint64(first), c] + (high - middle) * table[np.uint64(second), c]
+            result[c, i] = darker + (middle - low) * table[np.uint64(third), c] + low * table[np.uint64(last), c]

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.colour import TO_OPPONENT
 from ..core.compiled import inlined, kernel
-from ..core.vectors import Vector, inner, madd, minus, put, row
+from ..core.vectors import Vector, column, inner, madd, minus, put_column, row
 
 _LIGHTNESS = tuple(TO_OPPONENT[0].tolist())
 _MARGIN = 0.08
@@ -29,21 +29,21 @@ def _on_ramp(ramp: Array, tone: float) -> Vector:
 
 
 @kernel
-def shift_along_ramp(ramp: Array, change: Array, bimodality: float, shown: Array) -> None:  # (R, 3), (N,), (N, 4)
+def shift_along_ramp(ramp: Array, change: Array, bimodality: float, shown: Array) -> None:  # (R, 3), (N,), (4, N)
     """Move each colour along the ramp from ink to paper, by `change` in the log of its odds.
 
     Odds keep the strokes' texture where clipping would flatten it. Darkness starts in their grooves, as hatching does.
     """
     ink = inner(row(ramp, 0), _LIGHTNESS)
     span = inner(row(ramp, len(ramp) - 1), _LIGHTNESS) - ink + 1e-3
-    for i in range(len(shown)):
+    for i in range(len(change)):
         if change[i] == 0 and bimodality == 0:
             continue
-        colour = row(shown, i)
+        colour = column(shown, i)
         old = min(max((inner(colour, _LIGHTNESS) - ink) / span, 0.0), 1.0)
-        step = change[i] * (1 - 0.3 * shown[i, 3]) if change[i] < 0 else change[i]
+        step = change[i] * (1 - 0.3 * shown[3, i]) if change[i] < 0 else change[i]
         odds = math.log((old + _MARGIN) / (1 - old + _MARGIN)) + step
         new = min(max((1 + 2 * _MARGIN) / (1 + math.exp(-odds * (1 + 3 * bimodality))) - _MARGIN, 0.0), 1.0)
         # Near ink and paper there is no room for a hue of its own.
         kept = min(min(new + 0.05, 1.05 - new, 0.3) / min(old + 0.05, 1.05 - old, 0.3), 1.0)
-        put(shown, i, madd(_on_ramp(ramp, new), kept, minus(colour, _on_ramp(ramp, old))))
+        put_column(shown, i, madd(_on_ramp(ramp, new), kept, minus(colour, _on_ramp(ramp, old))))

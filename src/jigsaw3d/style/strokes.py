@@ -8,7 +8,7 @@ from PIL import Image
 from ..core.arrays import Array, f32, length
 from ..core.colour import to_bytes, to_opponent
 from ..image.filters import gaussian_blur
-from ..image.mipmaps import MIRROR, Texture, mip_chains
+from ..image.mipmaps import MIRROR, MipChains, Texture, mip_chains
 from ..image.padding import reflected_sources
 from ..image.resizing import resized
 from .stroke_height import stroke_height
@@ -18,10 +18,8 @@ _MAX_BLOTCHES = 7.0
 
 
 class Strokes(NamedTuple):
-    """Two mip chains: the picture with the height of its strokes in place of alpha, and its base with their gain."""
-
-    pixels: Array
-    table: Array
+    chains: MipChains
+    """Two: the picture with the height of its strokes in place of alpha, and its base with their gain."""
     width: float
     height: float
 
@@ -36,7 +34,7 @@ def strokes_of(pixels: Array, base: Array, outliers: Array) -> Strokes:
     gain = 1 / np.hypot(1, level / _MAX_BLOTCHES)
     layers = np.dstack([pixels, stroke_height(pixels)]), np.dstack([base, to_bytes(gain)])
     chains = mip_chains([Texture(layer, (MIRROR, MIRROR)) for layer in layers])
-    return Strokes(*chains, pixels.shape[1] / root, pixels.shape[0] / root)
+    return Strokes(chains, pixels.shape[1] / root, pixels.shape[0] / root)
 
 
 def _without_outliers(pixels: Array, base: Array, outliers: Array) -> Array:

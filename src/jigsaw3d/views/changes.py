@@ -44,7 +44,7 @@ def changes_in(surface: Surface, views: Sequence[PaintedView]) -> Changes:
     touched = {surface.pieces[k].primitive for k in np.unique(surface.piece_of[painted])}
     pieces = np.array([piece.primitive in touched for piece in surface.pieces])
     colours = old_colours(surface)
-    is_blank = (colours.texture < 0).all() and not np.ptp(colours.tint, axis=0).any()
+    is_blank = (colours.texture < 0).all() and (colours.tint == colours.tint[:1]).all()
     all_over = len(painted) >= _MIN_REPAINTED_FRACTION * sum(areas) > 0 and (is_blank or len(views) >= len(SIX_VIEWS))
     return Changes(list(layers), pieces, bool(all_over or (is_blank and not len(painted))))
 

@@ -10,7 +10,7 @@ from ...core.compiled import inlined, kernel
 from ...core.vectors import Vector, inner, madd, minus, row, squared_distance
 from ...geometry.analysis.edges import edges_of, welded
 from ...geometry.surface import Surface
-from ...image.mipmaps import fetch, mip_level
+from ...image.texture_filtering import fetch, mip_level
 from .charts import CREASE_DEGREES, Charts
 
 Rgba = tuple[float, float, float, float]

@@ -8,8 +8,8 @@ from ...layout.layout import Layout
 from ...style.analysis import Style
 from ..options import EngineOptions
 from ..protocol import Job, Painting
+from .brushwork import brushwork_at
 from .composition import compose
-from .discs import brushwork_at
 from .synthesis import synthesise
 from .wrapping import wrapped
 

@@ -10,8 +10,9 @@ from ...image.mipmaps import MIRROR, Texture, mip_chains
 from ...layout.layout import Targets
 from ...layout.lookup import look_up, table_nodes
 from ...style.strokes import Strokes
+from .brushwork import brushwork_at
 from .composition import compose
-from .discs import Discs, brushwork_at, choose_centres
+from .discs import Discs, choose_centres
 
 
 def compile_kernels() -> None:
@@ -21,7 +22,7 @@ def compile_kernels() -> None:
     stitched(square @ np.array([1, 1j, 0]), corners, square, np.arange(2), 1.0)
     rows, values = np.zeros((2, 3), np.float32), np.zeros(2, np.float32)
     points = Points(i32(values), rows, values, rows, rows)
-    strokes = Strokes(*mip_chains([Texture(np.zeros((1, 1, 4), np.uint8), (MIRROR, MIRROR))] * 2), 1.0, 1.0)
+    strokes = Strokes(mip_chains([Texture(np.zeros((1, 1, 4), np.uint8), (MIRROR, MIRROR))] * 2), 1.0, 1.0)
     discs = Discs(rows, rows, rows, rows, rows, f32(np.zeros((2, 4))), grid_of(rows, 1.0), 1.0, 1.0, 0.0)
     brushwork = brushwork_at(discs, strokes, points, rows, values)
     choose_centres(points, rows, 1.0)

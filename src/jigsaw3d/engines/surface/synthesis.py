@@ -49,7 +49,7 @@ def synthesise(
     points = sample(surface, min(spacing**2 / _POINTS_PER_DISC, surface.painted_area / _MIN_POINTS) ** 0.5, rng)
     targets = targets_at(points)
     centres = choose_centres(points, targets.colour, spacing)
-    points, guide = points.take(centres), targets.colour[centres]
+    points, guide = points.take(centres), f32(targets.colour[centres])
     chosen = _draw_patches(patches, to_opponent(guide), targets.freedom[centres], rng)
     return Discs(
         position=points.position,
