@@ -67,7 +67,12 @@ class LoadedAsset:
     def __init__(self, path: Path, options: Options, *, confined: bool = False) -> None:
         self.path, self.up = path, options.up
         self.document = load_document(
-            path, static=options.static, allow_folder=options.allow_folder, blender=options.blender, confined=confined
+            path,
+            static=options.static,
+            allow_folder=options.allow_folder,
+            blender=options.blender,
+            encoding=options.encoding,
+            confined=confined,
         )
         with naming(path):
             self.surface = Surface.of(self.document, options.up, pixel_budget(options.size))

@@ -51,7 +51,20 @@ def register(commands: Commands) -> None:
     _add_outputs(parser)
     add_options(
         parser,
-        ["size", "seed", "stroke_size", "detail", "uv", "static", "allow_folder", "blender", "blend", "flow", "refine"],
+        [
+            "size",
+            "seed",
+            "stroke_size",
+            "detail",
+            "uv",
+            "static",
+            "allow_folder",
+            "encoding",
+            "blender",
+            "blend",
+            "flow",
+            "refine",
+        ],
     )
 
     parser = add_command(commands, "demo", _demo)
@@ -142,7 +155,7 @@ def _paint(args: argparse.Namespace, paint: Callable[[Progress], "jigsaw3d.Resul
     from ..api.result import files_at_risk
     from ..asset.storage import check_writable, load_document
 
-    reading: dict[str, Any] = {name: options_given(args).get(name) for name in ("allow_folder", "blender")}
+    reading: dict[str, Any] = {name: options_given(args).get(name) for name in ("allow_folder", "encoding", "blender")}
     check_writable(args.output, reading["blender"])
     at_risk = files_at_risk(args.output, maps=maps, preview=preview, views=args.save_views, target=args.target)
     at_risk += [shaders / TOON_MODULE] if shaders else []
