@@ -106,7 +106,7 @@ def paint_asset(
     notes += [f"Nothing here matches {pattern!r}." for pattern in unmatched if note_unmatched]
     notes += dict.fromkeys(note for painting in paintings for note in painting.notes)
     views = paintings[0].views if len(paintings) == 1 else ()
-    return _finish(loaded, baked, options, notes, look.files, views, stopwatch, partial(_fitted_look, loaded, look))
+    return _finish(loaded, baked, options, notes, look.files, views, stopwatch, partial(fitted_look, loaded, look))
 
 
 def paint_surface(
@@ -195,7 +195,7 @@ def _finish(
     return Result(report, maps, document, "y" if options.upright else loaded.up, list(views), fit_look)
 
 
-def _fitted_look(loaded: LoadedAsset, look: Look) -> Look:
+def fitted_look(loaded: LoadedAsset, look: Look) -> Look:
     """With the stroke size and the colours that it gave this asset, so that other assets match."""
     colours = dict(look.recolourings)
     for key, picture in look.own_pictures.items():
