@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Array, f32, i32, planes
-from ..core.compiled import kernel
+from ..core.compiled import kernel, single, unsigned
 from ..core.threads import in_chunks
 from ..geometry.surface import Points, Surface
 from ..geometry.texture_layers import uv_areas
@@ -59,5 +59,5 @@ def store(image: Array, texel_ids: Array, values: Array, first: int = 0) -> None
 def _store(image: Array, texel_ids: Array, values: Array, first: int) -> None:
     for c in range(min(len(values), image.shape[1] - first)):
         for i in range(len(texel_ids)):
-            value = values[c, i] * np.float32(255) + np.float32(0.5)
-            image[np.uint64(texel_ids[i]), first + c] = min(value, np.float32(255)) if value > 0 else np.float32(0)
+            value = values[c, i] * single(255) + single(0.5)
+            image[unsigned(texel_ids[i]), first + c] = min(value, single(255)) if value > 0 else single(0)

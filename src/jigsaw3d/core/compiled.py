@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import caching
 from numba.core.runtime import rtsys
 
@@ -20,6 +21,11 @@ _MATH_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "ar
 inlined: Callable[[T], T] = numba.njit(
     forceinline=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **_MATH_OPTIONS
 )  # type: ignore[call-overload]
+
+single: Callable[[float], float] = np.float32  # type: ignore[assignment]
+"""Numba computes in double precision wherever a literal takes part, which halves the width of vector instructions."""
+unsigned: Callable[[int], int] = np.uint64  # type: ignore[assignment]
+"""For an index in an inner loop. Numba tests each signed index for being negative."""
 
 
 class _OptionalCache(caching.FunctionCache):

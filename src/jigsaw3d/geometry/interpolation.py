@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, f32, i32
-from ..core.compiled import kernel
+from ..core.compiled import kernel, single
 from ..core.threads import in_chunks
 from ..core.vectors import row
 from .grid import ROW_PADDING, Grid, cell_of, gather, grid_of
@@ -49,10 +49,10 @@ def _interpolate(samples: Scattered, values: Array, face: Array, position: Array
     channels, found, count, cell = values.shape[1], np.empty(len(values), np.int32), 0, -1
     near, weight = np.zeros((7 + channels, _MAX_NEAR + ROW_PADDING), np.float32), np.zeros(_MAX_NEAR, np.float32)
     zero, one, scale, sidedness = (
-        np.float32(0),
-        np.float32(1),
-        np.float32(samples.reach**-2),
-        np.float32(samples.sidedness),
+        single(0),
+        single(1),
+        single(samples.reach**-2),
+        single(samples.sidedness),
     )
     for i in range(len(position)):
         if cell_of(samples.grid, row(position, i)) != cell:
@@ -69,13 +69,11 @@ def _interpolate(samples: Scattered, values: Array, face: Array, position: Array
                     near[7 + c, k] = values[j, c]
             while count & 7:
                 near[0, count], count = 1e3, count + 1
-        body, total = np.float32(samples.body_of_face[face[i]] if len(samples.body_of_face) else 0), zero
+        body, total = single(samples.body_of_face[face[i]] if len(samples.body_of_face) else 0), zero
         for k in range(count):
             x, y, z = near[0, k] - position[i, 0], near[1, k] - position[i, 1], near[2, k] - position[i, 2]
             facing = near[3, k] * normal[i, 0] + near[4, k] * normal[i, 1] + near[5, k] * normal[i, 2]
-            unlike = (
-                one + (sidedness + sidedness) * (one - facing) + min(abs(near[6, k] - body), one) * np.float32(1000)
-            )
+            unlike = one + (sidedness + sidedness) * (one - facing) + min(abs(near[6, k] - body), one) * single(1000)
             close = max(one - (x * x + y * y + z * z) * scale, zero) / (unlike * unlike)
             weight[k] = close * close
             total += weight[k]

@@ -11,7 +11,7 @@ from ..asset.document import Json
 from ..asset.materials import SlotName, alpha_cutoff, base_tint, emission, slot_of, slot_uv
 from ..core.arrays import Array, f32, i32
 from ..core.colour import to_linear
-from ..core.compiled import inlined, kernel
+from ..core.compiled import inlined, kernel, unsigned
 from ..core.threads import in_parallel
 from ..core.vectors import Vector, row
 from ..image.mipmaps import MipChains, Texture, mip_chains
@@ -156,8 +156,8 @@ def _tinted_layer(surface: Surface, slots: Sequence[Json | None], tints: list[Ar
 
 @inlined
 def _interpolate_column(values: Array, column: int, faces: Array, face: int, weights: Vector) -> float:
-    a, b, c = faces[np.uint64(face)]
-    a, b, c = values[np.uint64(a), column], values[np.uint64(b), column], values[np.uint64(c), column]
+    a, b, c = faces[unsigned(face)]
+    a, b, c = values[unsigned(a), column], values[unsigned(b), column], values[unsigned(c), column]
     return weights[0] * a + weights[1] * b + weights[2] * c
 
 

@@ -1,14 +1,16 @@
 """Bilinear sampling of mip chains: of many points at once, or of one from a kernel."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array, f32, i32, planes
-from ..core.compiled import inlined, kernel
+from ..core.compiled import inlined, kernel, single, unsigned
 from .mipmaps import CLAMP, MIP_LEVELS, REPEAT, MipChains
 
 _BLOCK = 256
+_WHITE: Any = np.uint32(2**32 - 1)
 Taps = tuple[int, int, int, int, float, float]
 """The four pixels around a place, in reading order, and how far the place lies across and down between them."""
 
@@ -26,7 +28,9 @@ def sample_textures(
 
 
 @inlined
-def fetch(pixels: Array, table: Array, texture: int, level: int, u: float, v: float) -> tuple[float, ...]:
+def fetch(
+    pixels: Array, table: Array, texture: int, level: int, u: float, v: float
+) -> tuple[float, float, float, float]:
     """One RGBA sample from 0 to 1."""
     taps = _taps(pixels, table, texture, level, u, v)
     return _bilinear(taps, 0), _bilinear(taps, 8), _bilinear(taps, 16), _bilinear(taps, 24)
@@ -58,7 +62,7 @@ def _wrap_index(i: int, size: int, mode: int) -> int:
 @inlined
 def _taps(pixels: Array, table: Array, texture: int, level: int, u: float, v: float) -> Taps:
     """Huge and NaN coordinates are read as 0."""
-    start, width, height, wrap_s, wrap_t, nearest = table[np.uint64(texture), np.uint64(level)]
+    start, width, height, wrap_s, wrap_t, nearest = table[unsigned(texture), unsigned(level)]
     x = (u if abs(u) < 1e7 else 0.0) * width - 0.5
     y = (v if abs(v) < 1e7 else 0.0) * height - 0.5
     left, top = math.floor(x), math.floor(y)
@@ -69,39 +73,32 @@ def _taps(pixels: Array, table: Array, texture: int, level: int, u: float, v: fl
         left, right = _wrap_index(left, width, wrap_s), _wrap_index(right, width, wrap_s)
         top, bottom = _wrap_index(top, height, wrap_t), _wrap_index(bottom, height, wrap_t)
     upper, lower = start + top * width, start + bottom * width
-    a, b, c, d = np.uint64(upper + left), np.uint64(upper + right), np.uint64(lower + left), np.uint64(lower + right)
-    return pixels[a], pixels[b], pixels[c], pixels[d], np.float32(s), np.float32(t)  # type: ignore[return-value]
+    a, b, c, d = unsigned(upper + left), unsigned(upper + right), unsigned(lower + left), unsigned(lower + right)
+    return pixels[a], pixels[b], pixels[c], pixels[d], single(s), single(t)
 
 
 @inlined
 def _bilinear(taps: Taps, shift: int) -> float:
     """The channel that lies `shift` bits up in each pixel."""
-    a, b = np.float32(taps[0] >> shift & 255), np.float32(taps[1] >> shift & 255)
-    c, d = np.float32(taps[2] >> shift & 255), np.float32(taps[3] >> shift & 255)
+    a, b = single(taps[0] >> shift & 255), single(taps[1] >> shift & 255)
+    c, d = single(taps[2] >> shift & 255), single(taps[3] >> shift & 255)
     upper, lower = a + taps[4] * (b - a), c + taps[4] * (d - c)
-    return (upper + taps[5] * (lower - upper)) / np.float32(255)
+    return (upper + taps[5] * (lower - upper)) / single(255)
 
 
 @kernel
 def _sample_blocks(pixels: Array, table: Array, texture: Array, uv: Array, footprint: Array, values: Array) -> None:
     """Pixels are gathered for a block of points first, so that their blending compiles to vector instructions."""
     found, between = np.empty((4, _BLOCK), np.uint32), np.empty((2, _BLOCK), np.float32)
-    white = (
-        np.uint32(2**32 - 1),
-        np.uint32(2**32 - 1),
-        np.uint32(2**32 - 1),
-        np.uint32(2**32 - 1),
-        np.float32(0),
-        np.float32(0),
-    )
+    white: Taps = (_WHITE, _WHITE, _WHITE, _WHITE, single(0), single(0))
     for first in range(0, len(texture), _BLOCK):
         count = min(_BLOCK, len(texture) - first)
         for k in range(count):
-            i, taps = np.uint64(first + k), white
+            i, taps = unsigned(first + k), white
             if texture[i] >= 0:
                 taps = _taps(pixels, table, texture[i], mip_level(footprint[i]), uv[0, i], uv[1, i])
             found[0, k], found[1, k], found[2, k], found[3, k], between[0, k], between[1, k] = taps
         for channel in range(4):
             for k in range(count):
                 taps = found[0, k], found[1, k], found[2, k], found[3, k], between[0, k], between[1, k]
-                values[channel, np.uint64(first + k)] = _bilinear(taps, 8 * channel)
+                values[channel, unsigned(first + k)] = _bilinear(taps, 8 * channel)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Array, f32, planes
 from ..core.colour import to_lab
-from ..core.compiled import inlined, kernel
+from ..core.compiled import inlined, kernel, unsigned
 
 _SIDE = 32
 
@@ -42,5 +42,5 @@ def _tetrahedral(table: Array, colours: Array, result: Array) -> None:
         second = first + (_SIDE**2 if s == high else _SIDE if t == high else 1)
         third = last - (1 if u == low else _SIDE if t == low else _SIDE**2)
         for c in range(len(result)):
-            darker = (1 - high) * table[np.uint64(first), c] + (high - middle) * table[np.uint64(second), c]
-            result[c, i] = darker + (middle - low) * table[np.uint64(third), c] + low * table[np.uint64(last), c]
+            darker = (1 - high) * table[unsigned(first), c] + (high - middle) * table[unsigned(second), c]
+            result[c, i] = darker + (middle - low) * table[unsigned(third), c] + low * table[unsigned(last), c]

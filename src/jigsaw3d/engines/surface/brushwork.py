@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, f32
-from ...core.compiled import kernel
+from ...core.compiled import kernel, unsigned
 from ...core.vectors import column, cross, inner, madd, minus, put_column, row, scaled
 from ...geometry.surface import Points
 from ...image.texture_filtering import sample_textures
@@ -47,7 +47,7 @@ def _places_in_picture(
     for i in range(len(layers)):
         p, m = row(points.position, i), row(points.normal, i)
         for layer in range(layers[i]):
-            j, k = np.uint64(disc[layer, i]), np.uint64(pair)
+            j, k = unsigned(disc[layer, i]), unsigned(pair)
             n, u, d = row(discs.normal, j), row(discs.tangent, j), minus(p, row(discs.position, j))
             flat = madd(d, -inner(d, n) / max(1 + inner(m, n), 0.5), m)  # exact across a hinge
             dx, dy = inner(flat, u) / discs.picture_size, inner(flat, cross(u, n)) / discs.picture_size
@@ -77,18 +77,18 @@ def _blend(
         top = -1e9
         for layer in range(layers[i]):
             standing[layer] = (
-                overlap * abs(2 * over[3, np.uint64(first + layer)] - 1) + nearest.score[layer, i] / nearest.score[0, i]
+                overlap * abs(2 * over[3, unsigned(first + layer)] - 1) + nearest.score[layer, i] / nearest.score[0, i]
             )
             top = max(top, standing[layer])
         own, beneath, mean, raised, total = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0, 0.0
         for layer in range(layers[i]):
-            k, w = np.uint64(first + layer), max(standing[layer] - top + blend, 0.0)
+            k, w = unsigned(first + layer), max(standing[layer] - top + blend, 0.0)
             gain = under[3, k] + freedom[i] * (1 - under[3, k])
             own, beneath = (
                 madd(own, w * gain, minus(column(over, k), column(under, k))),
                 madd(beneath, w, column(under, k)),
             )
-            mean = madd(mean, w, row(disc_base, np.uint64(nearest.disc[layer, i])))
+            mean = madd(mean, w, row(disc_base, unsigned(nearest.disc[layer, i])))
             raised, total = raised + w * (2 * over[3, k] - 1), total + w
         if layers[i]:
             put_column(detail, i, scaled(1 / total, own))

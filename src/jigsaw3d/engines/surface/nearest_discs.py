@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, planes
-from ...core.compiled import inlined, kernel
+from ...core.compiled import inlined, kernel, single, unsigned
 from ...core.vectors import Vector, inner, minus, row, squared_distance
 from ...geometry.grid import cell_of, gather
 from ...geometry.surface import Points
@@ -38,8 +38,8 @@ def nearest_discs(discs: Discs, points: Points, guide: Array) -> Nearest:  # gui
 
 
 @inlined
-def _single(rows: Array, j: int, scale: float) -> Vector:
-    return np.float32(rows[j, 0] * scale), np.float32(rows[j, 1] * scale), np.float32(rows[j, 2] * scale)
+def _single_row(rows: Array, j: int, scale: float) -> Vector:
+    return single(rows[j, 0] * scale), single(rows[j, 1] * scale), single(rows[j, 2] * scale)
 
 
 @inlined
@@ -55,9 +55,9 @@ def _search(discs: Discs, position: Array, normal: Array, guide: Array, disc: Ar
     """
     run, ranks = np.empty((_WEIGHT + 1, _RUN), np.float32), np.empty((LAYERS, _RUN), np.int32)
     found, count, cell, start = np.empty(len(discs.position) + 1, np.int32), 0, -1, 0
-    reach, one, low = REACH * discs.spacing, np.float32(1), _MAX_NEAR - 1
-    long = np.float32(4 * (_ELONGATION - 1) * (1 - discs.squareness))
-    narrow = np.float32(4) + long
+    reach, one, low = REACH * discs.spacing, single(1), _MAX_NEAR - 1
+    long = single(4 * (_ELONGATION - 1) * (1 - discs.squareness))
+    narrow = single(4) + long
     while start < len(position):
         first, length = row(position, start), 0
         if cell_of(discs.grid, first) != cell:
@@ -94,15 +94,15 @@ def _search(discs: Discs, position: Array, normal: Array, guide: Array, disc: Ar
             )
             if inner(outside, outside) >= reach**2:
                 continue
-            centre, facing = _single(discs.position, j, 1 / reach), _single(discs.normal, j, TURN**0.5)
-            colour, tangent = _single(discs.guide, j, COLOUR**0.5), _single(discs.tangent, j, 1.0)
-            red, green, blue = _single(discs.base, j, 1.0)
+            centre, facing = _single_row(discs.position, j, 1 / reach), _single_row(discs.normal, j, TURN**0.5)
+            colour, tangent = _single_row(discs.guide, j, COLOUR**0.5), _single_row(discs.tangent, j, 1.0)
+            red, green, blue = _single_row(discs.base, j, 1.0)
             for k in range(whole):
                 d = minus(centre, _in_run(run, _POSITION, k))
                 unlike = one + squared_distance(facing, _in_run(run, _NORMAL, k))
                 unlike += squared_distance(colour, _in_run(run, _GUIDE, k))
                 spread = one + narrow * inner(d, d) - long * inner(d, tangent) ** 2
-                own = max(one - inner(d, d), np.float32(0)) / (spread * unlike * unlike)
+                own = max(one - inner(d, d), single(0)) / (spread * unlike * unlike)
                 run[_BASE, k] += own * own * red
                 run[_BASE + 1, k] += own * own * green
                 run[_BASE + 2, k] += own * own * blue
@@ -112,7 +112,7 @@ def _search(discs: Discs, position: Array, normal: Array, guide: Array, disc: Ar
                     ranks[layer, k], rank = max(ranks[layer, k], rank), min(ranks[layer, k], rank)
         for c in range(3):
             for k in range(length):
-                i = np.uint64(start + k)
+                i = unsigned(start + k)
                 disc[c, i], base[c, i] = found[ranks[c, k] & low], run[_BASE + c, k] / run[_WEIGHT, k]
                 score[c, i] = np.int32(ranks[c, k] & ~low).view(np.float32)
         start += length

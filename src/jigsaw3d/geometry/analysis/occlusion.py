@@ -15,7 +15,7 @@ import numpy as np
 from ...asset.repainting import variants_of
 from ...asset.visibility import see_through_materials
 from ...core.arrays import Array, f32, i32, length
-from ...core.compiled import inlined, kernel
+from ...core.compiled import inlined, kernel, single
 from ...core.threads import in_chunks, in_parallel
 from ...core.vectors import Vector, inner, madd
 from ..cameras import Camera, all_around
@@ -142,24 +142,24 @@ def draw_shadow_maps(
 @kernel
 def _gather(matrices: Array, depth: Array, pixel: float, position: Array, normal: Array, result: Array) -> None:
     """In single precision, by columns and without branches, so that it compiles to vector instructions."""
-    count, size, zero = len(position), depth.shape[1], np.float32(0)
+    count, size, zero = len(position), depth.shape[1], single(0)
     p, n = np.empty((3, count), np.float32), np.empty((3, count), np.float32)
     for i in range(count):
         for c in range(3):
             p[c, i], n[c, i] = position[i, c], normal[i, c] * pixel
     at, z, facing = np.empty(count, np.uint32), np.empty(count, np.float32), np.empty(count, np.float32)
     sums = np.zeros((3, count), np.float32)  # open in front, open behind, all
-    last, side = np.float32(size - 1), np.float32(size)
+    last, side = single(size - 1), single(size)
     for k in range(len(matrices)):
-        right, down, back = _single(matrices[k], 0), _single(matrices[k], 1), _single(matrices[k], 2)
+        right, down, back = _single_row(matrices[k], 0), _single_row(matrices[k], 1), _single_row(matrices[k], 2)
         for i in range(count):
             place, step = (p[0, i], p[1, i], p[2, i]), (n[0, i], n[1, i], n[2, i])
             facing[i] = inner(step, back)
             # Stepping off the surface by a pixel stops it from shading itself.
             place = madd(place, np.sign(facing[i]), step)
-            x, y = inner(place, right) + side / np.float32(2), inner(place, down) + side / np.float32(2)
+            x, y = inner(place, right) + side / single(2), inner(place, down) + side / single(2)
             x, y = min(x if x > 0 else zero, last), min(y if y > 0 else zero, last)
-            at[i], z[i] = np.int32(y) * size + np.int32(x), inner(place, back) + np.float32(0.3)
+            at[i], z[i] = np.int32(y) * size + np.int32(x), inner(place, back) + single(0.3)
         shadow = depth[k].reshape(-1)
         for i in range(count):
             z[i] -= shadow[at[i]]
@@ -173,5 +173,5 @@ def _gather(matrices: Array, depth: Array, pixel: float, position: Array, normal
 
 
 @inlined
-def _single(matrix: Array, k: int) -> Vector:
+def _single_row(matrix: Array, k: int) -> Vector:
     return matrix[k, 0], matrix[k, 1], matrix[k, 2]
