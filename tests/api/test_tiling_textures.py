@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import jigsaw3d
 from jigsaw3d.api.loaded_asset import LoadedAsset
+from jigsaw3d.asset.materials import Textures, slot_of
 from jigsaw3d.engines.surface.tiles import paint_tile
 from jigsaw3d.geometry.surface import Surface
 from jigsaw3d.geometry.uv.tile_surface import tile_surface
@@ -94,6 +95,36 @@ def test_only_what_an_atlas_would_rob_is_a_tile():
     assert count(b.grid(), transform={"scale": [9, 9]}) == count(strips(80)) == 1
     assert count(b.grid(uv=(0, 9)), wrap=33071) == count(strips(8), "keep") == 0
     assert count(strips(2000, height=1 / 64) | {"TEXCOORD_0": strips(2000)["TEXCOORD_0"] * [0.05, 1]}) == 0  # a palette
+
+
+def test_a_module_that_shows_a_seamless_texture_once_is_a_tile():
+    def sides(mesh, pixels=BRICKS, *, beside=None, copies=0):
+        asset = b.Asset()
+        asset.mesh(mesh, asset.textured(pixels))
+        for k in range(copies):
+            asset.node(mesh=0, translation=[k + 1, 0, 0])
+        if beside:
+            asset.mesh(beside)
+        return [tile.new_size(2048)[0] for tile in find_tiles(Surface.of(asset), 2048, "auto")]
+
+    assert (sides(b.grid()), sides(b.grid(uv=(0, 2)))) == ([2048], [1024])  # as sharp as an atlas
+    assert sides(b.grid(), beside=b.cube(), copies=1) == [1024]
+    assert sides(b.grid(), beside=b.cube()) == sides(b.grid(uv=(0, 0.9))) == []
+    assert sides(b.grid(), b.RAMP) == sides(b.grid(), np.pad(BRICKS, ((8, 8), (8, 8), (0, 0)))) == []  # pictures
+    assert sides(b.cube() | {"TEXCOORD_0": np.tile(b.grid()["TEXCOORD_0"], (6, 1))}) == []  # a crate
+
+
+def test_toon_shading_gives_a_tile_a_shadow_that_tiles_too(paint):
+    asset = wall(transform={"scale": [2, 2]})
+    asset.mesh(b.grid(at=(1, 0, 0), uv=None))
+    out = paint(asset, shading="toon")
+    assert np.array_equal(v.corners(out, "TEXCOORD_0"), v.corners(asset, "TEXCOORD_0"))
+    material = out.all("materials")[0]
+    slot = material["extensions"]["VRMC_materials_mtoon"]["shadeMultiplyTexture"]
+    assert slot | {"index": 0} == slot_of(material, "baseColor") | {"index": 0}
+    shade = Textures(out).read(slot).pixels[..., :3]
+    assert max(border_step(shade, axis) for axis in (0, 1)) < 1.2
+    assert shade[~MORTAR].mean() < min(shade[MORTAR].mean() - 5, lightness(out)[~MORTAR].mean() - 15)
 
 
 def test_tiles_and_an_atlas_share_a_scene_with_its_pins_and_locks(paint):

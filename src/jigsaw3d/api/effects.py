@@ -46,12 +46,13 @@ def bake_with_effects(
         report.changed = []
     else:
         document, maps, report = loaded.baked(surface, paint, options, progress, tiles)
-    pages = loaded.atlas(surface, options).pages if options.needs_own_texels and not options.voxels else []
+    rest = loaded.without([painted.tile for painted in tiles], surface)
+    pages = loaded.atlas(rest, options).pages if shades and not options.voxels else []
     shade = side_by_side(shades) if shades else None
     if options.shading != "pbr" or options.outline or options.needs_own_texels:
         progress("effects", 0.0)
     with naming(loaded.path):
-        job = AssetJob(surface, style, paint, shade, pages, maps, report.changed, report.notes)
+        job = AssetJob(surface, style, paint, shade, pages, maps, report.changed, report.notes, tiles)
         document = with_asset_effects(document, job, options)
     if options.shading != "pbr" or options.needs_own_texels:
         maps = _maps_in_use(document, maps)

@@ -10,10 +10,10 @@ from ..bake.tiles import PaintedTile
 from ..core.clusters import squared_distances
 from ..core.colour import from_lab, to_bytes
 from ..core.progress import silent
-from ..effects.table import with_paint_effects
+from ..effects.table import painting_under_effects
 from ..engines.models import Models
 from ..engines.options import STROKE_SIZES
-from ..engines.protocol import Job
+from ..engines.protocol import Job, Painting
 from ..engines.surface.tiles import paint_tile
 from ..geometry.surface import Surface
 from ..geometry.uv.page import faces_of
@@ -59,11 +59,22 @@ def paint_tiles(
         known = _asset_colours(loaded.surface, tile, flat, style, options, choices)
         layout = _tile_layout(flat, known, style, options, choices)
         job = Job(flat, style, layout, silent, Models(), choices.locks)
-        paint = with_paint_effects(paint_tile(flat, style, layout, options), job, options)
-        painted.append(PaintedTile(replace(tile, pieces=pieces), flat, paint, shown, size))
+        painting = _tile_painting(job, part, options, choices)
+        painted.append(PaintedTile(replace(tile, pieces=pieces), flat, painting.paint, shown, size, painting.shade))
     if limited:
         note("A tiling texture is too small for strokes of this size, so it has the nearest that it can show.")
     return painted
+
+
+def _tile_painting(job: Job, part: Surface, options: Options, choices: ColourChoices) -> Painting:
+    def paint(lit: Job) -> Painting:
+        assert lit.layout is not None
+        return Painting(paint_tile(lit.surface, lit.style, lit.layout, options))
+
+    metered = None
+    if options.shading == "toon":
+        metered = job._replace(surface=part, layout=layout_of(part, job.style, options, options.seed, choices))
+    return painting_under_effects(paint, job, options, metered)
 
 
 def _tile_layout(flat: Surface, known: Recolouring, style: Style, options: Options, choices: ColourChoices) -> Layout:

@@ -28,6 +28,8 @@ class PaintedTile(NamedTuple):
     stroke_size: float
     size: tuple[int, int]
     """The new maps' width and height."""
+    shade: Paint | None = None
+    """The paint in shadow, for toon shading."""
 
 
 def bake_tile(painted: PaintedTile, advance: Callable[[int], None]) -> dict[str, Map]:

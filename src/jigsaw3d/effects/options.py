@@ -34,8 +34,8 @@ class EffectOptions(Checked):
 
     @property
     def needs_own_texels(self) -> bool:
-        """Whether the paint depends on the place on the surface, or is two paintings, so needs an atlas."""
-        return bool(self.shading in ("painted", "toon") or self.pixels or self.voxels)
+        """Whether the paint depends on the place on the surface, so that no texture can repeat."""
+        return bool(self.shading == "painted" or self.pixels or self.voxels)
 
 
 def check_no_effects(options: EffectOptions, command: str) -> None:

@@ -1,5 +1,6 @@
 """The effects, in the order in which they apply. Each returns its input if nothing calls for it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..asset.document import Document
@@ -33,14 +34,21 @@ ASSET_EFFECTS = (
 
 def paint_with_effects(engine: Engine, job: Job, options: Any) -> Painting:
     """The engine's painting, lit and under the paint effects. `options` are the engine's, and `EffectOptions` too."""
+    return painting_under_effects(lambda lit: engine.paint(lit, options), job, options)
+
+
+def painting_under_effects(
+    paint: Callable[[Job], Painting], job: Job, options: Any, metered: Job | None = None
+) -> Painting:
+    """`paint_with_effects`, for any function that paints. `metered` is as in `lit_painting`."""
     for effect in JOB_EFFECTS:
-        job = effect(job, options)
-    painting = lit_painting(lambda lit: engine.paint(lit, options), job, options)
-    shade = None if painting.shade is None else with_paint_effects(painting.shade, job, options)
-    return painting._replace(paint=with_paint_effects(painting.paint, job, options), shade=shade)
+        job, metered = effect(job, options), metered and effect(metered, options)
+    painting = lit_painting(paint, job, options, metered)
+    shade = None if painting.shade is None else _with_paint_effects(painting.shade, job, options)
+    return painting._replace(paint=_with_paint_effects(painting.paint, job, options), shade=shade)
 
 
-def with_paint_effects(paint: Paint, job: Job, options: Any) -> Paint:
+def _with_paint_effects(paint: Paint, job: Job, options: Any) -> Paint:
     for effect in PAINT_EFFECTS:
         paint = effect(paint, job, options)
     return paint

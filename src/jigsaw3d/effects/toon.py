@@ -12,6 +12,7 @@ from ..asset.rest_frames import still_target
 from ..asset.stripping import stripping_materials
 from ..bake.paint import Paint
 from ..bake.texels import Texels, store
+from ..bake.tiles import bake_tile
 from ..core.colour import to_hex
 from ..geometry.analysis.duplicates import on_first_copies
 from ..geometry.surface import Surface
@@ -50,6 +51,8 @@ def with_toon_materials(document: Document, job: AssetJob, options: EffectOption
             if not has_normal_maps:
                 material.pop("normalTexture", None)
             occlusion = material.get("occlusionTexture")
+            if occlusion and any(occlusion.get(key) != lit.get(key) for key in ("texCoord", "extensions")):
+                occlusion = None  # a lightmap over a tile: toon.js reads all its maps at the colour's UVs
             mtoon = {
                 "specVersion": "1.0",
                 "shadeColorFactor": material["pbrMetallicRoughness"].get("baseColorFactor", [1.0] * 3)[:3],
@@ -90,10 +93,14 @@ def _hardness(style: Style) -> float:
 
 
 def _shade_map(job: AssetJob, name: str) -> bytes:
-    """The PNG of that name: shade.png for the only page, or shade_2.png for the second of several."""
-    assert job.shade is not None
-    number = name.removesuffix(".png").partition("_")[2]
-    return _bake_colour(job.surface, job.pages[int(number or 1) - 1], job.shade)
+    """The PNG of that name: shade.png for the only page, or shade_2.png for the second. Tiles follow pages."""
+    place = int(name.removesuffix(".png").partition("_")[2] or 1) - 1
+    if place < len(job.pages):
+        assert job.shade is not None
+        return _bake_colour(job.surface, job.pages[place], job.shade)
+    tile = job.tiles[place - len(job.pages)]
+    assert tile.shade is not None
+    return bake_tile(tile._replace(paint=tile.shade), lambda _: None)["base_color"].png()
 
 
 def _bake_colour(surface: Surface, page: Page, paint: Paint) -> bytes:

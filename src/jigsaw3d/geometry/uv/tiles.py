@@ -14,6 +14,7 @@ from ..surface import Surface
 from ..tangents import uv_gradients
 from ..texture_layers import colour_slots, uv_areas
 from .density import ATLAS_FILL, corner_uvs, texture_size
+from .modules import module_pieces
 from .page import MAX_TEXELS, MIN_PAGE_SIDE, Page, faces_of
 
 _MIN_DECIDING_SIZE = 2048
@@ -49,6 +50,8 @@ class Tile:
     area: float
     tint: Array  # (3,) linear
     """The brightest vertex colour. It goes into the tile, and the vertex colours then only shade it."""
+    atlas_share: float
+    """The side that one repeat would have in an atlas, over that atlas's."""
 
     @property
     def side(self) -> float:
@@ -58,7 +61,8 @@ class Tile:
     def new_size(self, size: int, density: float | None = None) -> tuple[int, int]:
         """The old size, scaled by a power of two to fit `size`, or to just reach `density` in the working frame."""
         old = np.array(self.old_size if min(self.old_size) else (size, size), float)
-        wanted = density * self.side / old.prod() ** 0.5 if density else max(_MIN_SIDE / old.max(), 1)
+        least = max(_MIN_SIDE, self.atlas_share * size)
+        wanted = density * self.side / old.prod() ** 0.5 if density else max(least / old.max(), 1)
         width, height = (old * min(2 ** np.ceil(np.log2(wanted) - 1e-3), size / old.max())).round().clip(4).astype(int)
         return int(width), int(height)
 
@@ -73,7 +77,7 @@ def new_sizes(tiles: list[Tile], size: int, density: float | None = None) -> dic
 
 
 def find_tiles(surface: Surface, size: int, mode: str) -> list[Tile]:
-    """Under `auto`, the repeated textures that a new atlas would rob of most density. Under `keep`, all repeated."""
+    """Under `keep`, all repeated textures. Under `auto`, those of modules, and those that an atlas would blur most."""
     if mode == "new" or is_vrm(surface.pieces[0].primitive.document) or not surface.painted_area > 0:
         return []
     groups: dict[str, list[int]] = {}
@@ -97,10 +101,13 @@ def _tile_of(surface: Surface, indices: tuple[int, ...], min_density: float) -> 
     uv, faces = np.concatenate([corner_uvs(piece, slot) for piece in pieces]), faces_of(pieces)
     uv = np.where(np.equal(wrap, CLAMP), uv.clip(0, 1), uv)
     areas, repeats = surface.areas[faces].astype(float), float(np.abs(uv_areas(uv)).sum(dtype=float))
-    if not (repeats > _MIN_COVERAGE and areas.sum() > 0) or repeats * np.prod(old_size) < min_density**2 * areas.sum():
+    if not (repeats > _MIN_COVERAGE and areas.sum() > 0):
+        return None
+    is_module = not module_pieces(surface).isdisjoint(indices)
+    if not is_module and repeats * np.prod(old_size) < min_density**2 * areas.sum():
         return None
     page = Page(pieces, faces, uv, 0, [])
-    is_tiling = bool(np.ptp(uv, axis=1).max() > 1.001 or (page.wraps and repeats > 1.001))
+    is_tiling = is_module or bool(np.ptp(uv, axis=1).max() > 1.001 or (page.wraps and repeats > 1.001))
     scales = length(uv_gradients(surface.positions[surface.faces[faces]].astype(float), uv.astype(float))) + 1e-12
     typical = np.quantile(scales, 0.5, axis=0, weights=areas, method="inverted_cdf")
     is_regular = areas @ (np.abs(np.log(scales / typical)).max(axis=1) < np.log(_DENSITY_SPREAD))
@@ -111,7 +118,8 @@ def _tile_of(surface: Surface, indices: tuple[int, ...], min_density: float) -> 
     colours = [piece.primitive.attribute("COLOR_0") for piece in pieces]
     tint = np.max([np.ones(3) if own is None else own[:, :3].clip(0, 1).max(axis=0) for own in colours], axis=0)
     extent = 1 / np.minimum(typical, _MAX_ASPECT * typical.min())
-    return Tile(indices, slot, wrap, old_size, extent, float(areas.sum()), tint)
+    atlas_share = float(ATLAS_FILL * areas.sum() / surface.painted_area / repeats) ** 0.5
+    return Tile(indices, slot, wrap, old_size, extent, float(areas.sum()), tint, atlas_share)
 
 
 def _is_reused(page: Page, repeats: float) -> bool:
