@@ -29,8 +29,10 @@ def torn_corners(folder, seed, *, polygons_known):
     )
     placement = {"names": ["Grid"], "matrix": np.eye(4).tolist()}
     mesh = {"name": "Grid", "materials": [{"name": "Paint", "maps": {}}], "objects": [placement]}
-    (folder / "control.json").write_text(json.dumps({"version": VERSION, "metres": 1, "meshes": [mesh]}))
-    document, [[slot]] = read_snapshot(folder, "control")
+    (folder / "control.json").write_text(
+        json.dumps({"version": VERSION, "name": "control", "metres": 1, "meshes": [mesh]})
+    )
+    document, [[slot]], *_ = read_snapshot(folder)
     [page] = plan_pages(Surface.of(document if polygons_known else document.copy()), 256, "auto").pages
     uv = np.zeros((quads.size, 2), np.float32)
     uv[slot.corners] = page.uv

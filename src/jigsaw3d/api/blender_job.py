@@ -1,7 +1,7 @@
 """Painting for the Blender extension, which exchanges files with the command in a folder.
 
 Blender writes its control meshes, and gets UVs that fit their polygons. It writes the same meshes after their
-modifiers, with those UVs, and gets the paint.
+modifiers, with those UVs, and gets the paint. If it starts with the evaluated meshes, it gets both at once.
 """
 
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from ..asset.blender.painted import describe_material, describe_outline
-from ..asset.blender.snapshots import PAINT_UV, TO_Z_UP, Slot, flipped, read_snapshot
+from ..asset.blender.snapshots import PAINT_UV, TO_Z_UP, Slot, Snapshot, flipped, read_snapshot
 from ..asset.container import glb_bytes
 from ..asset.document import Json
 from ..core.progress import Progress, Stopwatch, silent
@@ -35,11 +35,11 @@ _CHANGE_THE_FACES = ("voxels", "pixels", "density")
 
 
 class _Objects(LoadedAsset):
-    def __init__(self, folder: Path, name: str, options: Options) -> None:
-        document, self._slots = read_snapshot(folder, name)
-        (path := folder / f"{name}.glb").write_bytes(glb_bytes(document))
+    def __init__(self, folder: Path, snapshot: Snapshot, options: Options) -> None:
+        (path := folder / f"{snapshot.name}.glb").write_bytes(glb_bytes(snapshot.document))
         super().__init__(path, options)
-        self.document.polygons.update(document.polygons)
+        self.document.polygons.update(snapshot.document.polygons)
+        self._slots, self.render_uvs = snapshot.slots, snapshot.render_uvs
         self.mesh_count = len(self._slots)
 
     def tiles(self, options: Options) -> list[Tile]:
@@ -65,7 +65,7 @@ class _Evaluated(_Objects):
     """Its pages are those that were planned for the control meshes."""
 
     def __init__(self, folder: Path, options: Options, control: _Objects, planned: Atlas) -> None:
-        super().__init__(folder, "evaluated", options)
+        super().__init__(folder, read_snapshot(folder), options)
         self._planned = [(page, set(map(control.key_of, page.pieces))) for page in planned.pages]
         self._notes = planned.notes
         self.surface = self.surface.only(own.painted and self.slot_of(own).is_painted for own in self.surface.pieces)
@@ -96,17 +96,20 @@ def paint_for_blender(
     try:
         with running(stopwatch := Stopwatch(progress)):
             stopwatch("read", 0.0)
-            wait()
-            control = _Objects(folder, "control", look.options)
-            stopwatch("unwrap", 0.0)
-            references = [picture.reference for picture in look.pictures.values()]
-            with in_background(lambda: list(map(Style.of, references))):  # which keeps them for the painting
-                planned = control.atlas(control.divided(look).unlocked, look.options, stopwatch)
-            answer("plan.json", _write_plan(folder, control, planned))
-            wait()
-            evaluated = _Evaluated(folder, look.options, control, planned)
-            result = paint_asset(evaluated, look, stopwatch, note_unmatched=False)
-            described = _write_paint(folder, evaluated, result, look)
+            with in_background(lambda: [Style.of(own.reference) for own in look.pictures.values()]):  # cached for later
+                wait()
+                objects = _Objects(folder, snapshot := read_snapshot(folder), look.options)
+                if snapshot.name == "control":
+                    stopwatch("unwrap", 0.0)
+                    planned = objects.atlas(objects.divided(look).unlocked, look.options, stopwatch)
+            if snapshot.name == "control":
+                answer("plan.json", _write_plan(folder, objects, planned))
+                wait()
+                objects = _Evaluated(folder, look.options, objects, planned)
+            result = paint_asset(objects, look, stopwatch, note_unmatched=False)
+            if snapshot.name == "evaluated":
+                _write_plan(folder, objects, objects.atlas(objects.divided(look).unlocked, look.options))
+            described = _write_paint(folder, objects, result, look)
             answer("result.json", described | {"notes": notes + result.report.notes})
     except Jigsaw3DError as error:
         message = str(error)
@@ -124,8 +127,7 @@ def _write_plan(folder: Path, control: _Objects, planned: Atlas) -> Json:
             mesh, slot = piece.primitive.mesh, control.slot_of(piece)
             meshes[mesh][str(slot.number)] = {"name": str(number), "size": page.size}
             if page.why_new and mesh not in new_uvs:
-                with np.load(folder / f"control-{mesh}.npz") as arrays:
-                    new_uvs[mesh] = next(iter(arrays["uvs"]), np.zeros((len(arrays["vertices"]), 2), np.float32))
+                new_uvs[mesh] = control.render_uvs[mesh].copy()
             if page.why_new:
                 new_uvs[mesh][slot.corners] = flipped(uv)
     for mesh, uv in new_uvs.items():
@@ -133,7 +135,7 @@ def _write_plan(folder: Path, control: _Objects, planned: Atlas) -> Json:
     return {"meshes": meshes}
 
 
-def _write_paint(folder: Path, evaluated: _Evaluated, result: Result, look: Look) -> Json:
+def _write_paint(folder: Path, evaluated: _Objects, result: Result, look: Look) -> Json:
     """Each painted slot's material, and each mesh's outline."""
     document, is_matte = result.document, look.options.shading != "pbr"
     meshes: list[Json] = [{"slots": {}, "outline": None} for _ in range(evaluated.mesh_count)]

@@ -5,8 +5,10 @@ from typing import Any
 
 Json = dict[str, Any]
 
-VERSION = 1
+VERSION = 2
 """Of the files in a job's folder."""
+SNAPSHOT = "control.json"
+"""Describes the meshes that Blender wrote last. Every version reads this file first, and checks `VERSION` in it."""
 PREFIX = "jigsaw3d says "
 """Starts each line of JSON that one process prints for the other, among whatever else it prints."""
 

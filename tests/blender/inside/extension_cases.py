@@ -100,6 +100,30 @@ def case_procedural_colours_count_and_good_uvs_are_kept():
     assert np.mean((old[:, 0] > old[:, 2]) == (new[:, 0] > new[:, 2])) > 0.9
 
 
+def case_a_mesh_with_no_modifiers_gets_its_uvs_with_its_paint_or_nothing_changes():
+    bpy.ops.mesh.primitive_cube_add(size=1.2, location=(0, 0, 0.9), rotation=(0, 0, 0.7), calc_uvs=False)
+    cube = bpy.context.object
+    for name, colour in (("Red", (1, 0, 0, 1)), ("Blue", (0, 0, 1, 1))):
+        cube.data.materials.append(made := models.material(name))
+        made.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = colour
+    cube.data.polygons.foreach_set("material_index", [0, 0, 1, 1, 0, 1])
+    before, old = models.structure(cube), models.render(FOLDER / "render.exr")
+    stylize(cube, keep_colour=1, use_keep_colour=True, strength=0, shading="matte")
+    new = models.render(FOLDER / "render.exr")
+    assert (models.structure(cube), cube.data.uv_layers.keys()) == (before, ["Jigsaw3D"])
+    assert [slot.material.name for slot in cube.material_slots] == ["Red Painted", "Blue Painted"]
+    is_red = old[:, 0] > old[:, 2]
+    assert 0 < is_red.mean() < 1
+    assert np.mean(is_red == (new[:, 0] > new[:, 2])) > 0.95
+
+    full = models.link("Full", models.half_tube("Full", 2, 2), location=(3, 0, 0))
+    for k in range(8):
+        full.data.uv_layers.new(name=str(k))
+    data = inventory()
+    assert "allows only 8" in refusal(lambda: stylize(cube, full))
+    assert inventory() == data
+
+
 def case_toon_and_outline_arrive_and_painting_again_replaces_them():
     body = models.character(models.textured("Skin"))
     body.data.uv_layers.new(name="Own")  # every face on the whole image

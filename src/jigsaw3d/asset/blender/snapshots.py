@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...blender.exchange import VERSION
+from ...blender.exchange import SNAPSHOT, VERSION
 from ...core.arrays import Array, f32, row_hashes
 from ...core.files import read_file
 from ...core.limits import check_faces
@@ -39,12 +39,18 @@ class Snapshot(NamedTuple):
     """It has a mesh for each of Blender's, in order."""
     slots: list[list[Slot]]
     """By mesh and primitive."""
+    name: str
+    """Before the modifiers it is "control", and after them "evaluated"."""
+    render_uvs: list[Array]  # (C, 2)
+    """By mesh, the UV map that its textures read by default, or zeros."""
 
 
-def read_snapshot(folder: Path, name: str) -> Snapshot:
-    scene = json.loads(read_file(folder / f"{name}.json"))
+def read_snapshot(folder: Path) -> Snapshot:
+    """The latest that Blender has written."""
+    scene = json.loads(read_file(folder / SNAPSHOT))
     if scene["version"] != VERSION:
         raise Jigsaw3DError("the extension and the command are of different versions; press Install in its preferences")
+    name, render_uvs = scene["name"], []
     builder = Builder(SideFiles(folder / name), static=True)
     document, materials, slots, faces = builder.document, _Materials(builder.document, folder), [], 0
     to_gltf = np.eye(4)
@@ -56,12 +62,13 @@ def read_snapshot(folder: Path, name: str) -> Snapshot:
         check_faces(faces := faces + len(arrays["triangles"]))
         if not len(arrays["triangles"]):
             raise Jigsaw3DError(f"the modifiers of {mesh['objects'][0]['names'][-1]} leave it no faces; deselect it")
+        render_uvs.append(next(iter(arrays["uvs"]), np.zeros((len(arrays["vertices"]), 2), np.float32)))
         document.add("meshes", {"name": mesh["name"], "primitives": []})
         slots.append([_add_primitive(document, mesh, arrays, int(k), materials) for k in np.unique(arrays["slots"])])
         for placement in mesh["objects"]:
             parent = functools.reduce(lambda above, own: builder.add_node(own, above), placement["names"][:-1], root)
             builder.add_node(placement["names"][-1], parent, np.array(placement["matrix"]), index)
-    return Snapshot(builder.finish(), slots)
+    return Snapshot(builder.finish(), slots, name, render_uvs)
 
 
 class _Materials:

@@ -1,6 +1,7 @@
 """One press of Stylize: hand the objects to the command, wait, and put its paint on them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Generator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ import numpy as np
 from bpy.types import Material, Object
 
 from ..exchange import Failure, Json
-from ..scene.meshes import write_uvs
+from ..scene.meshes import check_room_for, write_uvs
 from ..scene.new_materials import MaterialBuilder
 from ..scene.outline import OutlineBuilder
 from ..scene.swapping import mark, set_paints
@@ -39,24 +40,47 @@ def stylize(objects: list[Object], arguments: list[str]) -> Steps:
     with TemporaryDirectory(prefix="jigsaw3d-") as name:
         folder, snapshots = Path(name), Snapshots(Path(name))
         with started([command, "blender-job", name, *arguments], folder / "log") as process:
-            meshes = []
-            for index, target in enumerate(targets):
-                yield from _when_idle(Step("Reading objects", 0.0, waiting=False))
-                meshes.append(snapshots.control(index, target))
-            snapshots.finish("control", meshes)
-            plan = yield from _answer(process, folder / "plan.json", 0.0)
-            meshes = []
-            for index, (target, pages) in enumerate(zip(targets, plan["meshes"], strict=True)):
-                yield from _when_idle(Step("Reading materials", 0.2, waiting=False))
-                if (uvs := folder / f"uv-{index}.npy").exists():
-                    target.uv_name, target.new_uvs = atlas_name(target, targets), np.load(uvs)
-                meshes.append(snapshots.evaluated(index, target, {int(slot): page for slot, page in pages.items()}))
+            pages: list[Json] = [{} for _ in targets]
+            if in_two_passes := any(map(snapshots.needs_uvs_first, targets)):
+                pages = yield from _plan(process, snapshots, targets, folder)
+            done, meshes = 0.2 if in_two_passes else 0.0, []
+            for index, (target, own) in enumerate(zip(targets, pages, strict=True)):
+                yield from _when_idle(Step("Reading materials", done, waiting=False))
+                meshes.append(snapshots.evaluated(index, target, {int(slot): page for slot, page in own.items()}))
             snapshots.finish("evaluated", meshes)
-            result = yield from _answer(process, folder / "result.json", 0.2)
+            result = yield from _answer(process, folder / "result.json", done)
             yield from _when_idle(Step("Adding materials", 0.95, waiting=False))
+            if not in_two_passes:
+                _take_uvs(targets, folder)
             _apply(result, targets, snapshots.unread, MaterialBuilder(folder))
     notes += [f"The file of the image {name} is missing." for name in sorted(snapshots.files.missing)]
     return [*notes, *result["notes"]]
+
+
+def _plan(
+    process: Process, snapshots: Snapshots, targets: list[Target], folder: Path
+) -> Generator[Step, None, list[Json]]:
+    """Have UVs laid out on the control meshes. Returns each target's pages, by slot."""
+    meshes = []
+    for index, target in enumerate(targets):
+        yield from _when_idle(Step("Reading objects", 0.0, waiting=False))
+        meshes.append(snapshots.control(index, target))
+    snapshots.finish("control", meshes)
+    plan = yield from _answer(process, folder / "plan.json", 0.0)
+    yield from _when_idle(Step("Reading materials", 0.2, waiting=False))
+    _take_uvs(targets, folder)
+    return plan["meshes"]
+
+
+def _take_uvs(targets: list[Target], folder: Path) -> None:
+    """Give the targets the new UVs that the command laid out. Their meshes get them only in `_apply`."""
+    added = defaultdict[int, list[str]](list)
+    for index, target in enumerate(targets):
+        if (uvs := folder / f"uv-{index}.npy").exists():
+            target.uv_name, target.new_uvs = atlas_name(target, targets), np.load(uvs)
+            mesh = target.objects()[0].data
+            added[mesh.session_uid].append(target.uv_name)
+            check_room_for(mesh, added[mesh.session_uid])
 
 
 def _when_idle(step: Step) -> Generator[Step, None, None]:

@@ -2,6 +2,7 @@
 
 It reads them twice. From the control meshes it lays out any new UVs, which must fit the user's own faces. Blender then
 carries those through the modifiers, and the command paints the evaluated meshes, which are what a render shows.
+Where no modifier or bake has to carry the UVs, it reads only the evaluated meshes.
 """
 
 import json
@@ -11,11 +12,11 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Object
 
-from ..exchange import VERSION, Failure, Json
+from ..exchange import SNAPSHOT, VERSION, Failure, Json
 from ..scene.baking import bake_colours
-from ..scene.meshes import Array, corner_vertices, read, read_uvs, triangles, uv_names, write_uvs
+from ..scene.meshes import Array, corner_vertices, positions, read, read_uvs, triangles, uv_names, write_uvs
 from ..scene.old_materials import ImageFiles, describe
-from ..scene.staging import Stage, staged
+from ..scene.staging import Stage, shaping_modifiers, staged
 from .targets import Target, originals
 
 _MAX_BAKED_SIDE = 1024
@@ -30,6 +31,12 @@ class Snapshots:
         self.unread: dict[tuple[int, int], set[str]] = {}
         """By mesh and slot, the roles that the command was not told about."""
         self._baked: dict[str, Array] = {}
+
+    def needs_uvs_first(self, target: Target) -> bool:
+        """Whether it has modifiers, or colours that must be baked."""
+        obj = target.objects()[0]
+        unread = (describe(material, uv_names(obj.data), self.files)[1] for material in originals(obj))
+        return bool(shaping_modifiers(obj)) or any("colour" in roles for roles in unread)
 
     def control(self, index: int, target: Target) -> Json:
         objects = target.objects()
@@ -81,10 +88,12 @@ class Snapshots:
         return {"name": objects[0].data.name, "materials": materials, "objects": placements, "painted": painted}
 
     def finish(self, name: str, meshes: list[Json]) -> None:
+        """`name` is that of the method that made `meshes`."""
         for page, pixels in self._baked.items():
             np.save(self._folder / f"baked-{page}.npy", pixels[::-1])
-        scene = {"version": VERSION, "metres": bpy.context.scene.unit_settings.scale_length, "meshes": meshes}
-        (self._folder / f"{name}.json").write_text(json.dumps(scene), encoding="utf-8")
+        metres = bpy.context.scene.unit_settings.scale_length
+        scene = {"version": VERSION, "name": name, "metres": metres, "meshes": meshes}
+        (self._folder / SNAPSHOT).write_text(json.dumps(scene), encoding="utf-8")
 
     def _bake(self, stage: Stage, pages: dict[int, Json], uv_name: str) -> None:
         """Add these slots' colours to the image of each one's page."""
@@ -104,7 +113,7 @@ class Snapshots:
 def _arrays(mesh: Mesh, uv_maps: list[str]) -> Json:
     corners, polygons, slots = triangles(mesh)
     return {
-        "positions": read(mesh.vertices, "co", 3),
+        "positions": positions(mesh),
         "vertices": corner_vertices(mesh),
         "triangles": corners,
         "polygons": polygons,

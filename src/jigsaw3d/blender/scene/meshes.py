@@ -1,5 +1,6 @@
 """A mesh's data as arrays. V counts vertices, C face corners and T triangles."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,27 @@ def read(items: Any, field: str, width: int = 1, dtype: type = np.float32) -> Ar
     return values.reshape(-1, width) if width > 1 else values
 
 
+def read_attribute(mesh: Mesh, name: str, field: str = "value", width: int = 1, dtype: type = np.int32) -> Array:
+    """Empty if the mesh lacks it. Blender copies an attribute whole, but `loops` and `polygons` item by item."""
+    found = mesh.attributes.get(name)
+    return read(found.data, field, width, dtype) if found else np.empty(0, dtype)
+
+
+def positions(mesh: Mesh) -> Array:  # (V, 3)
+    return read_attribute(mesh, "position", "vector", 3, np.float32)
+
+
 def corner_vertices(mesh: Mesh) -> Array:  # (C,)
-    return read(mesh.loops, "vertex_index", dtype=np.int32)
+    return read_attribute(mesh, ".corner_vert")
 
 
 def triangles(mesh: Mesh) -> tuple[Array, Array, Array]:  # (T, 3), (T,), (T,)
     """Each triangle's corners, polygon and material slot."""
     mesh.calc_loop_triangles()
     polygons = read(mesh.loop_triangle_polygons, "value", dtype=np.int32)
-    slots = read(mesh.polygons, "material_index", dtype=np.int32).clip(0, max(len(mesh.materials) - 1, 0))
-    return read(mesh.loop_triangles, "loops", 3, np.int32), polygons, slots[polygons]
+    slots = read_attribute(mesh, "material_index").clip(0, max(len(mesh.materials) - 1, 0))
+    corners = read(mesh.loop_triangles, "loops", 3, np.int32)
+    return corners, polygons, slots[polygons] if len(slots) else np.zeros_like(polygons)
 
 
 def uv_names(mesh: Mesh) -> list[str]:
@@ -48,9 +60,13 @@ def write_uvs(mesh: Mesh, name: str, uv: Array) -> None:  # (C, 2)
 
 
 def new_uv_map(mesh: Mesh, name: str) -> Any:
-    if len(mesh.uv_layers) >= _MAX_UV_MAPS:
-        raise Failure(f"A mesh needs a new UV map, but has the {_MAX_UV_MAPS} that Blender allows. Remove one.")
+    check_room_for(mesh, [name])
     return mesh.uv_layers.new(name=name, do_init=False)
+
+
+def check_room_for(mesh: Mesh, uv_maps: Iterable[str]) -> None:
+    if len({*uv_names(mesh), *uv_maps}) > _MAX_UV_MAPS:
+        raise Failure(f"A mesh needs a new UV map, but Blender allows only {_MAX_UV_MAPS}. Remove one.")
 
 
 def is_paintable(obj: Object) -> bool:

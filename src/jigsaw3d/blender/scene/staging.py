@@ -5,9 +5,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import Modifier, Object
 
 from .outline import outline_of
+
+
+def shaping_modifiers(obj: Object) -> list[Modifier]:
+    """Those that give the shape that is painted: at rest, and with no particles or outline."""
+    return [own for own in obj.modifiers if own.type not in ("ARMATURE", "PARTICLE_SYSTEM") and own != outline_of(obj)]
 
 
 class Stage:
@@ -30,9 +35,9 @@ class Stage:
         obj.constraints.clear()
         obj.parent, obj.hide_viewport, obj.hide_render, obj.hide_select = None, False, False, False
         obj.matrix_world = source.matrix_world
-        for modifier in list(obj.modifiers):
-            if modifier.type in ("ARMATURE", "PARTICLE_SYSTEM") or modifier == outline_of(obj):
-                obj.modifiers.remove(modifier)
+        shaping = shaping_modifiers(obj)
+        for modifier in [own for own in obj.modifiers if own not in shaping]:
+            obj.modifiers.remove(modifier)
         self.scene.collection.objects.link(obj)
 
     def context(self) -> Any:
