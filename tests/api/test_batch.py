@@ -55,6 +55,21 @@ def test_the_command_paints_as_stylize_does_and_one_failure_stops_nothing(pictur
     assert all(sheet[266:290, 8 + 264 * k :][:, :256].min() < 100 for k in range(3))  # the labels
 
 
+def test_a_model_that_was_trained_further_is_another_recipe(picture, monkeypatch):
+    recipes = []
+
+    def record(run, jobs, *_):
+        recipes.append(run.recipe)
+        return dict.fromkeys(jobs, "not painted")
+
+    monkeypatch.setattr(batch, "_paint_apart", record)
+    put("lib/a.glb")
+    for name, content in (("adapter.safetensors", "1"), ("notes.txt", "1"), ("adapter.safetensors", "22")):
+        put(f"model/{name}", content)
+        jigsaw3d.stylize_batch("lib", picture, "out", engine="jigsaw", model="model")
+    assert recipes[0] == recipes[1] != recipes[2]
+
+
 def test_work_is_redone_only_when_something_changed(run, halves):
     put("lib/a.glb")
     put("lib/tri.obj", OBJ)

@@ -54,6 +54,20 @@ def test_references_differ_and_show_the_whole_asset_unless_zoomed(assets, seed):
     assert masks(zoom=4.0).sum() > whole.sum()
 
 
+def test_only_an_asset_whose_content_changed_is_rendered_again(assets, pairs, tmp_path):
+    source = shutil.copytree(assets, tmp_path / "assets", copy_function=shutil.copyfile)  # with new times
+    folder = shutil.copytree(pairs, tmp_path / "pairs")
+    (source / "red.txt").write_text("a crimson cube")
+    assert dataset.make_dataset(source, folder, DatasetSettings(size=32), workers=1) == (1, 3, {})
+    before = records(pairs)
+    assert records(folder) == before | {"red.glb": before["red.glb"] | {"txt": b"a crimson cube"}}
+    members = []
+    for shard in folder.glob("*.tar"):
+        with tarfile.open(shard) as tar:
+            members += tar.getnames()
+    assert len(members) == len(set(members)) == sum(map(len, before.values()))
+
+
 def test_an_interrupted_run_resumes_and_lists_broken_assets(assets, pairs, run, tmp_path):
     source, folder = shutil.copytree(assets, tmp_path / "assets"), tmp_path / "pairs"
     (source / "z\nbroken.glb").write_bytes(b"not a mesh")

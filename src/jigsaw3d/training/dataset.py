@@ -16,6 +16,7 @@ from . import shards
 from .folders import check_unused
 from .pairs import render_pair
 from .settings import DatasetSettings
+from .stamps import has_changed
 
 SKIPPED = "skipped.json"
 MAX_SHARD_BYTES, MAX_SHARD_RECORDS = 256 * 2**20, 256
@@ -36,11 +37,11 @@ def make_dataset(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Summary:
-    """Render every asset below `assets` that `folder` does not hold yet."""
+    """Render every asset below `assets` that `folder` does not hold yet, or that has changed."""
     sources = _find_assets(assets)
     _create_or_check(folder, settings)
-    done = {entry.source for entry in shards.entries(folder)}
-    wanted = [source for source in sources if source not in done]
+    done = {entry.source: entry.stamps for entry in shards.entries(folder)}
+    wanted = [source for source in sources if source not in done or has_changed(done[source], assets.resolve())]
     pending: list[shards.Record] = []
     skipped: dict[str, str] = {}
     work = partial(render_pair, assets.resolve(), settings)
@@ -60,8 +61,9 @@ def make_dataset(
         if pending:
             shards.write_shard(folder, pending)
         write_files({folder / SKIPPED: json.dumps(skipped, indent=1, sort_keys=True).encode()})
-    added = len(wanted) - len(skipped)
-    return Summary(added, len(done) + added, skipped)
+    shards.drop_replaced(folder)
+    added = set(wanted) - skipped.keys()
+    return Summary(len(added), len(done.keys() | added), skipped)
 
 
 def _find_assets(root: Path) -> list[str]:

@@ -21,6 +21,7 @@ from ..image.png import encode_png
 from ..views.rendering import BACKGROUND, Render, render
 from .settings import DatasetSettings
 from .shards import Record
+from .stamps import stamps_of
 
 REFERENCES = 4
 _ELEVATIONS = (-20, 50)
@@ -53,7 +54,7 @@ def render_pair(root: Path, settings: DatasetSettings, source: str) -> Record:
     path, key = root / source, hashlib.sha256(source.encode(errors="surrogateescape")).hexdigest()[:24]
     rng = np.random.default_rng([settings.seed, int(key, 16)])
     with naming(path):
-        surface = Surface.of(load_document(path, static=True), settings.up)
+        surface = Surface.of(document := load_document(path, static=True), settings.up)
         cameras = [*SIX_VIEWS.values(), *(_random_camera(surface, settings.zoom, rng) for _ in range(REFERENCES))]
         renders = render(surface, cameras, settings.size)
         targets, references = renders[:-REFERENCES], renders[-REFERENCES:]
@@ -69,7 +70,7 @@ def render_pair(root: Path, settings: DatasetSettings, source: str) -> Record:
     files["json"] = json.dumps({"source": source, "cameras": [asdict(camera) for camera in cameras]}).encode()
     if (caption := path.with_suffix(".txt")).is_file():
         files["txt"] = caption.read_text(encoding="utf-8-sig", errors="replace").strip().encode()
-    return Record(key, source, files)
+    return Record(key, source, files, stamps_of([*document.sources, caption], root))
 
 
 def over_background(colours: Array, alpha: Array) -> Array:  # (..., 3) from 0 to 1, (...) bytes -> (..., 3)

@@ -4,12 +4,14 @@ import io
 import json
 import tarfile
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.files import read_file
 from ..core.outputs import write_files
 from ..errors import Jigsaw3DError
+from .stamps import Stamps
 
 FORMAT, VERSION = "jigsaw3d-dataset", 1
 MANIFEST = "dataset.json"
@@ -21,6 +23,7 @@ class Record(NamedTuple):
     key: str
     source: str
     files: Mapping[str, bytes]  # by what follows the key in their names, such as color.png
+    stamps: Stamps
 
 
 class Entry(NamedTuple):
@@ -30,8 +33,13 @@ class Entry(NamedTuple):
     source: str
     offset: int
     length: int
+    stamps: Stamps
+    """Empty if release 0.2.0 wrote it."""
 
     def read(self) -> dict[str, bytes]:
+        return dict(self.record().files)
+
+    def record(self) -> Record:
         try:
             with self.shard.open("rb") as stream:
                 stream.seek(self.offset)
@@ -39,8 +47,9 @@ class Entry(NamedTuple):
             if len(data) < self.length:
                 raise OSError("it is cut short")
             with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as tar:
-                return {m.name.partition(".")[2]: data[m.offset_data : m.offset_data + m.size] for m in tar}
-        except (OSError, tarfile.TarError) as error:
+                files = {m.name.partition(".")[2]: data[m.offset_data : m.offset_data + m.size] for m in tar}
+                return Record(tar.getnames()[0].partition(".")[0], self.source, files, self.stamps)
+        except (OSError, IndexError, tarfile.TarError) as error:
             raise Jigsaw3DError(
                 f"{self.shard}: is damaged ({error}); delete it and its .json, then run `jigsaw3d dataset` again"
             ) from error
@@ -71,22 +80,40 @@ def write_shard(folder: Path, records: Sequence[Record]) -> None:
     number = max((int(index.stem.removeprefix("shard-")) for index in _indexes(folder)), default=-1) + 1
     stream, index = io.BytesIO(), []
     with tarfile.open(fileobj=stream, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-        for key, source, files in records:
+        for key, source, files, stamps in records:
             offset = stream.tell()
             for name, data in files.items():
                 member = tarfile.TarInfo(f"{key}.{name}")
                 member.size = len(data)
                 tar.addfile(member, io.BytesIO(data))
-            index.append({"source": source, "offset": offset, "length": stream.tell() - offset})
+            index.append({"source": source, "offset": offset, "length": stream.tell() - offset, "inputs": stamps})
     path = folder / f"shard-{number:06}.tar"
     write_files({path: stream.getvalue(), path.with_suffix(".json"): json.dumps(index).encode()})
 
 
-def entries(folder: Path) -> Iterator[Entry]:
+def entries(folder: Path) -> list[Entry]:
+    """The latest record of each asset."""
+    return list({entry.source: entry for entry in _all_entries(folder)}.values())
+
+
+def drop_replaced(folder: Path) -> None:
+    """Remove each record that a later one replaces, by moving the rest of its shard to a new one."""
+    latest = {entry.source: entry for entry in entries(folder)}
+    for shard, group in groupby(list(_all_entries(folder)), lambda entry: entry.shard):
+        held = list(group)
+        if len(kept := [entry for entry in held if entry == latest[entry.source]]) < len(held):
+            if kept:
+                write_shard(folder, [entry.record() for entry in kept])
+            shard.with_suffix(".json").unlink()
+            shard.unlink(missing_ok=True)
+
+
+def _all_entries(folder: Path) -> Iterator[Entry]:
     for index in _indexes(folder):
         shard = index.with_suffix(".tar")
         try:
-            yield from [Entry(shard, e["source"], e["offset"], e["length"]) for e in json.loads(read_file(index))]
+            rows = json.loads(read_file(index))
+            yield from [Entry(shard, e["source"], e["offset"], e["length"], dict(e.get("inputs", {}))) for e in rows]
         except (ValueError, KeyError, TypeError) as error:
             raise Jigsaw3DError(
                 f"{index}: is damaged; delete it and its .tar, then run `jigsaw3d dataset` again"

@@ -16,7 +16,7 @@ from ...asset.names import unknown_name
 from ...asset.storage import check_writable
 from ...core.colour import is_hex
 from ...core.executors import Outcome, run_jobs
-from ...core.files import PathLike
+from ...core.files import PathLike, exists
 from ...core.outputs import check_folder, manifest_path, write_outputs
 from ...core.progress import Progress, silent
 from ...errors import Jigsaw3DError
@@ -34,6 +34,8 @@ from .placing import absolute, find_assets, place_outputs, sheet_paths
 from .shared_colours import with_shared_colours
 
 _FORMATS = ("glb", "fbx")
+_MODEL_OPTIONS = ("model", "base_model", "style_lora", "content_lora", "depth_model", "canny_model", "semantic_model")
+_WEIGHT_SUFFIXES = (".safetensors", ".bin")
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ def stylize_batch(
     finest = finest_files(assets)
     jobs = [Job(asset, output, finest.get(asset)) for asset, output in place_outputs(assets, folder, format).items()]
     colour_recipe = hashlib.sha256(look_bytes(look) + f"{look.options.up} {__version__}".encode()).hexdigest()
-    recipe = hashlib.sha256(f"{colour_recipe} {look.options.upright} {atlas} {target}".encode()).digest()
+    settings = f"{colour_recipe} {look.options.upright} {atlas} {target} {_local_weights(look)}"
+    recipe = hashlib.sha256(settings.encode()).digest()
     run = Run(look, recipe, colour_recipe, uuid.uuid4(), force, target)
 
     def run_all(stage: str, work: Callable[[Any], Any], due: Sequence[Any]) -> list[Outcome[Any, Any]]:
@@ -140,6 +143,13 @@ def _paint_apart(run: Run, jobs: list[Job], folder: Path, run_all: RunAll) -> di
     due = list(regions) if surveys else jobs
     paintings = run_all("painting assets", partial(paint_job, run), due) if due else []
     return {outcome.job: outcome.result or str(outcome.error) for outcome in surveys + paintings}
+
+
+def _local_weights(look: Look) -> list[tuple[int, int]]:
+    """The size and time of each file of weights that the options name, so that a model trained further paints anew."""
+    named = [Path(name) for option in _MODEL_OPTIONS if (name := getattr(look.options, option)) and exists(Path(name))]
+    files = (file for path in named for file in (path, *sorted(path.rglob("*"))) if file.suffix in _WEIGHT_SUFFIXES)
+    return [(status.st_size, status.st_mtime_ns) for status in (file.stat() for file in files if file.is_file())]
 
 
 def _check_settings(
