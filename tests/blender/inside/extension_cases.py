@@ -100,13 +100,14 @@ def case_procedural_colours_count_and_good_uvs_are_kept():
     assert np.mean((old[:, 0] > old[:, 2]) == (new[:, 0] > new[:, 2])) > 0.9
 
 
-def case_a_mesh_with_no_modifiers_gets_its_uvs_with_its_paint_or_nothing_changes():
+def case_a_mesh_whose_faces_stay_gets_its_uvs_with_its_paint_or_nothing_changes():
     bpy.ops.mesh.primitive_cube_add(size=1.2, location=(0, 0, 0.9), rotation=(0, 0, 0.7), calc_uvs=False)
     cube = bpy.context.object
     for name, colour in (("Red", (1, 0, 0, 1)), ("Blue", (0, 0, 1, 1))):
         cube.data.materials.append(made := models.material(name))
         made.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = colour
     cube.data.polygons.foreach_set("material_index", [0, 0, 1, 1, 0, 1])
+    cube.modifiers.new("Twist", "SIMPLE_DEFORM").angle = 0.2
     before, old = models.structure(cube), models.render(FOLDER / "render.exr")
     stylize(cube, keep_colour=1, use_keep_colour=True, strength=0, shading="matte")
     new = models.render(FOLDER / "render.exr")

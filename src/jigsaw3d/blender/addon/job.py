@@ -79,6 +79,8 @@ def _take_uvs(targets: list[Target], folder: Path) -> None:
         if (uvs := folder / f"uv-{index}.npy").exists():
             target.uv_name, target.new_uvs = atlas_name(target, targets), np.load(uvs)
             mesh = target.objects()[0].data
+            if len(target.new_uvs) != len(mesh.loops):  # a node group was not what its name said
+                raise Failure(f"The modifiers of {target.name} change its faces. Apply them, then press Stylize again.")
             added[mesh.session_uid].append(target.uv_name)
             check_room_for(mesh, added[mesh.session_uid])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bpy.types import Mesh, Object
+from bpy.types import Mesh, Modifier, Object
 
 from ..exchange import SNAPSHOT, VERSION, Failure, Json
 from ..scene.baking import bake_colours
@@ -22,6 +22,13 @@ from .targets import Target, originals
 _MAX_BAKED_SIDE = 1024
 _UV_FLIPS = ("use_mirror_u", "use_mirror_v")
 _UV_OFFSETS = ("offset_u", "offset_v")
+_MOVE_OR_SHADE = (
+    *("CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LATTICE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH"),
+    *("NORMAL_EDIT", "WEIGHTED_NORMAL"),
+)
+"""Modifiers that leave faces, UVs and materials as they are."""
+_AUTO_SMOOTH = "Smooth by Angle"
+"""The node group that Shade Auto Smooth adds, which does too."""
 
 
 class Snapshots:
@@ -33,10 +40,10 @@ class Snapshots:
         self._baked: dict[str, Array] = {}
 
     def needs_uvs_first(self, target: Target) -> bool:
-        """Whether it has modifiers, or colours that must be baked."""
+        """Whether it has modifiers that make faces, or colours that must be baked."""
         obj = target.objects()[0]
         unread = (describe(material, uv_names(obj.data), self.files)[1] for material in originals(obj))
-        return bool(shaping_modifiers(obj)) or any("colour" in roles for roles in unread)
+        return any(map(_may_change_faces, shaping_modifiers(obj))) or any("colour" in roles for roles in unread)
 
     def control(self, index: int, target: Target) -> Json:
         objects = target.objects()
@@ -108,6 +115,12 @@ class Snapshots:
             image.pixels.foreach_get(values.ravel())
             pixels = np.rint(values * 255).astype(np.uint8)
             self._baked[name] = np.where(pixels[..., 3:] > 0, pixels, self._baked.get(name, pixels))
+
+
+def _may_change_faces(modifier: Modifier) -> bool:
+    if modifier.type == "NODES" and modifier.node_group:
+        return not modifier.node_group.name.startswith(_AUTO_SMOOTH)
+    return modifier.type not in _MOVE_OR_SHADE
 
 
 def _arrays(mesh: Mesh, uv_maps: list[str]) -> Json:
