@@ -56,12 +56,14 @@ def test_the_saved_look_makes_the_same_glb_in_the_command_and_in_the_studio(
     assert "Crate (locked)" in view["kept"]
 
     monkeypatch.chdir(scene.parent)
-    Path(look["name"]).write_bytes(studio.get(look["url"]))
+    Path(look["name"]).write_bytes(look_data := studio.get(look["url"]))
     assert main(shlex.split(view["command"])[1:]) == 0
-    assert Path(glb["name"]).read_bytes() == studio.get(glb["url"])
-    reopened, _ = with_look(studio, plain, studio.get(look["url"]))
+    assert Path(glb["name"]).read_bytes() == (glb_data := studio.get(glb["url"]))
+    with pytest.raises(Refused, match="410"):  # or each result would stay in memory
+        studio.get(glb["url"])
+    reopened, _ = with_look(studio, plain, look_data)
     assert reopened["settings"]["stroke_size"] == QUICK["stroke_size"]
-    assert studio.file("paint/glb", reopened) == studio.get(glb["url"])
+    assert studio.file("paint/glb", reopened) == glb_data
 
 
 def test_an_engines_download_holds_what_the_command_writes(studio, scene, picture, monkeypatch):
@@ -94,6 +96,20 @@ def test_drafts_name_their_stages_and_a_change_of_colour_reuses_the_brushwork(st
     assert (len(drafts), len(runs)) == (3, 1)
     seeds = [recipe | {"settings": recipe["settings"] | {"seed": seed}} for seed in (1, 2)]
     assert len({studio.job("paint/variation", variation)["image"] for variation in seeds}) == 2
+
+
+def test_a_draft_has_the_paint_without_the_clips_and_a_look_is_saved_without_painting(
+    studio, picture, tmp_path, monkeypatch
+):
+    recipe = studio.recipe(b.rigged_cylinder(uv=False).save(tmp_path / "arm.glb"), picture, **QUICK, outline=1)
+    views = [studio.job("paint/view", recipe | {"draft_size": size}) for size in (QUICK["size"], None)]
+    draft, full = (studio.get(view.pop("url")) for view in views)
+    assert (views[0], b'"rotation"' in draft, b'"rotation"' in full) == (views[1], False, True)
+    draft, full = (read_gltf(Path("a.glb"), data) for data in (draft, full))
+    assert np.array_equal(v.shown(draft), v.shown(full))
+    assert np.array_equal(Surface.of(draft).positions, Surface.of(full).positions)
+    monkeypatch.delattr(service, "paint_asset")
+    assert b"size = 8192" in studio.file("paint/look", recipe | {"settings": {"size": 8192}})
 
 
 def test_swatches_show_the_paint_that_each_colour_gets(studio, scene, picture):

@@ -153,7 +153,7 @@ def _add_painting(app: FastAPI, uploads: Uploads, pictures: Pictures, job: Start
 
     @app.get("/api/files/{key}")
     async def file(key: str) -> Response:
-        return Response(service.files.get(key), media_type="application/octet-stream")
+        return Response(service.files.take(key), media_type="application/octet-stream")
 
 
 def _refusal(error: Exception, explain: Callable[[Exception], Json]) -> Response:

@@ -1,5 +1,6 @@
 """The assets that the page names, opened once, and again whenever their files change."""
 
+import copy
 import hashlib
 import math
 import threading
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from ..api.loaded_asset import LoadedAsset
 from ..asset.document import Document
+from ..asset.links import animation_pointers, dropping_orphans
 from ..asset.materials import pixel_budget
 from ..core.memo import Memo
 from ..errors import Jigsaw3DError
@@ -27,6 +29,8 @@ Stamps = dict[Path, tuple[int, int] | None]
 
 class Opened(NamedTuple):
     loaded: LoadedAsset
+    for_drafts: LoadedAsset
+    """The same with empty clips."""
     stamps: Stamps
 
     @property
@@ -77,7 +81,21 @@ class Assets:
             raise
         awaited = [path.parent / name for name in missing_in(loaded.document.notes)]
         self._watched[asset.source] = files = [path, *loaded.document.sources, *awaited]
-        return Opened(loaded, {file: before.get(file, now) for file, now in _stamps(files).items()})
+        return Opened(
+            loaded, _with_empty_clips(loaded), {file: before.get(file, now) for file, now in _stamps(files).items()}
+        )
+
+
+def _with_empty_clips(loaded: LoadedAsset) -> LoadedAsset:
+    """It shares the analyses. Copying many clips would take half of a draft's time, and the page has them already."""
+    clips = loaded.document.all("animations")
+    if not clips or animation_pointers(loaded.document):  # clips that change materials affect the paint
+        return loaded
+    still = copy.copy(loaded)
+    still.document = loaded.document.copy()
+    with dropping_orphans(still.document):
+        still.document.json["animations"] = [{"channels": [], "samplers": []} for _ in clips]
+    return still
 
 
 def _texels(document: Document) -> int:

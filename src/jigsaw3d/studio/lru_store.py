@@ -16,7 +16,7 @@ class LruStore(Generic[T]):
     def __init__(self, what: str, capacity: int, discard: Callable[[T], None] = lambda _: None) -> None:
         self._what, self._capacity, self._discard = what, capacity, discard
         self._items: dict[str, T] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def put(self, item: T, key: str | None = None) -> str:
         key = key or new_id()
@@ -29,10 +29,15 @@ class LruStore(Generic[T]):
 
     def get(self, key: str) -> T:
         with self._lock:
+            self._items[key] = item = self.take(key)
+            return item
+
+    def take(self, key: str) -> T:
+        """Removes it, without discarding it."""
+        with self._lock:
             if key not in self._items:
                 raise Gone(self._what)
-            self._items[key] = self._items.pop(key)
-            return self._items[key]
+            return self._items.pop(key)
 
     def remove(self, key: str) -> None:
         with self._lock:

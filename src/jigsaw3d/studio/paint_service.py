@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from ..api.look_file import look_bytes
 from ..api.result import Result
-from ..api.stylize import paint_asset
+from ..api.stylize import fitted_look, paint_asset
 from ..core.memo import Memo
 from ..core.progress import Stopwatch
 from ..layout.colour_selection import main_colours
 from ..layout.sources import is_clay
 from ..layout.survey import survey
+from ..options import Options
 from .assets import Assets
 from .downloads import asset_file, command_for, look_name
 from .errors import reworded
@@ -45,6 +46,7 @@ class PaintService:
         self._uploads, self._assets, self._pictures = uploads, assets, pictures
         self._results = Memo(_KEPT_RESULTS)
         self.files = LruStore[bytes]("result", _KEPT_FILES)
+        """Each waits here until the page has fetched it."""
 
     def open(self, asset: Asset, stopwatch: Stopwatch) -> Json:
         stopwatch("read", 0.0)
@@ -94,20 +96,25 @@ class PaintService:
         return {"name": name, "url": self._published(data)}
 
     def look(self, recipe: Recipe, stopwatch: Stopwatch) -> Json:
-        result = self._paint(recipe, stopwatch)
-        stopwatch("save", 0.0)
-        return {"name": look_name(recipe), "url": self._published(look_bytes(result.look))}
+        stopwatch("analyse", 0.0)
+        look = look_for(recipe, self._pictures)
+        fitted = fitted_look(self._assets.open(recipe.asset, look.options.size).loaded, look)
+        return {"name": look_name(recipe), "url": self._published(look_bytes(fitted))}
 
     def _paint(self, recipe: Recipe, stopwatch: Stopwatch) -> Result:
         """The latest full-size results are kept, so that a download need not repeat what the view has painted."""
         stopwatch("read", 0.0)
         look = look_for(recipe, self._pictures)
         if recipe.draft_size:
-            return paint_asset(self._assets.open(recipe.asset).loaded, look, stopwatch)
-        gc.collect()  # here the wait does not show, and the memory is needed
+            return paint_asset(self._assets.open(recipe.asset).for_drafts, look, stopwatch)
         opened = self._assets.open(recipe.asset, look.options.size)
-        key = opened.version, recipe.model_dump_json(exclude={"target"})
-        return self._results.get(key, lambda: paint_asset(opened.loaded, look, stopwatch))
+
+        def paint() -> Result:
+            if look.options.size >= Options.size:  # the memory is needed, and the wait does not show
+                gc.collect()
+            return paint_asset(opened.loaded, look, stopwatch)
+
+        return self._results.get((opened.version, recipe.model_dump_json(exclude={"target"})), paint)
 
     def _worded(self, notes: list[str]) -> list[str]:
         return [reworded(self._uploads.plain(note)) for note in notes]

@@ -10,7 +10,6 @@ export const frame = new Group();
 
 const listeners = [];
 let assetShown = Promise.resolve();
-let clip = null;
 
 export const onModels = (listener) => listeners.push(listener);
 
@@ -44,7 +43,6 @@ export function showAsset(bytes, keepCamera) {
     const model = await loading.catch(() => null);
     if (model) fitFrame(model);
     if (!keepCamera) goHome();
-    clip = null;
     clearPainted();
     replace("before", model);
     await loading;
@@ -55,15 +53,10 @@ export function showAsset(bytes, keepCamera) {
 
 export async function showPainted(bytes, signal) {
   const [model] = await Promise.all([Model.load(bytes), assetShown]);
-  await model.chooseClip(clip);
+  if (models.before) await model.follow(models.before);
   if (signal.aborted) model.dispose();
   signal.throwIfAborted();
   replace("after", model);
-}
-
-export function chooseClip(index) {
-  clip = index;
-  return Promise.all(Object.values(models).map((model) => model?.chooseClip(index)));
 }
 
 export function clearPainted() {

@@ -2,7 +2,7 @@
 
 import { $, clamp, make, onArrows, onDrag } from "../dom.js";
 import { goHome } from "./camera.js";
-import { chooseClip, models, onModels } from "./models.js";
+import { models, onModels } from "./models.js";
 import { changeView, clockSeconds, view } from "./stage.js";
 
 const KEY_STEP = 0.05;
@@ -26,7 +26,7 @@ function setClock(seconds, isPlaying) {
 
 function animate(seconds, isPlaying) {
   setClock(seconds, isPlaying);
-  chooseClip($("clip").selectedIndex).then(() => changeView());
+  models.before.chooseClip($("clip").selectedIndex).then(() => changeView());
 }
 
 function listClips() {
