@@ -10,7 +10,8 @@ import viewer as v
 from studio_client import running_studio
 from studio_page import PROGRAM, Tab, running_browser
 
-from jigsaw3d import load_look
+from jigsaw3d import Look, load_look
+from jigsaw3d.api.look_file import look_bytes
 from jigsaw3d.asset.container import gltf_files
 from jigsaw3d.asset.storage import load_document
 from jigsaw3d.cli import main
@@ -64,7 +65,10 @@ def test_from_upload_to_download(open_tab, studio, scene, picture, grey_picture,
     assert tab.inner_text("#part-name") == "Crate"
     green = tab.get_attribute(".swatch[aria-pressed=true]", "data-key")
     tab.locator("#part-mode").get_by_role("radio", name="Lock").check()
-    tab.locator(".swatch[aria-pressed=false]").first.click()
+    tab.locator(".swatch[aria-pressed=false]").first.hover()
+    tab.mouse.down()
+    tab.ask("project/state", "m.redraw()")  # as when a draft arrives during a click
+    tab.mouse.up()
     tab.drag("#main-crop .frame", (0.5, 0.5), (0.5, 0.5))
     tab.drop({"grey.png": grey_picture.read_bytes()}, f".part:has-text('{MARKUP}')")
     tab.locator("#part-crop").get_by_label("Crop width").fill("16")
@@ -98,11 +102,13 @@ def test_from_upload_to_download(open_tab, studio, scene, picture, grey_picture,
     assert int(green[3:5], 16) > 150 > int(green[1:3], 16)
     assert look.picture.crop[2:] == pytest.approx((96, 64), abs=1)
 
-    tab.drop({"look.toml": (tmp_path / "look.toml").read_bytes()})
+    tab.drop({"look.toml": look_bytes(Look.of(look, uv="new", parts={MARKUP: {"strength": 0.5}}))})
     assert tab.inner_text("#look:visible").startswith("Scale and colours follow look.toml")
     assert tab.inner_text("#stroke_size-value") == "4.00×"
+    assert "The look gave this strength 50%" in tab.inner_text("#part-overrides")
     tab.drop({"grey.png": grey_picture.read_bytes()})
     tab.wait_for_selector("#look", state="hidden")
+    assert tab.state["settings"]["uv"] == "auto"
 
     for group in ("effects", "more"):
         tab.click(f"#{group} summary")

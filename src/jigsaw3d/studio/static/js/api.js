@@ -44,7 +44,7 @@ export async function job(name, message, signal, onProgress = () => {}) {
   }
 }
 
-/** A job that makes a file, with its `bytes`. The server keeps only its latest files, so it may have to run again. */
+/** A job that makes a file, with its `bytes`. The server holds only a few unfetched files, so it may run again. */
 export async function fileJob(name, message, signal, onProgress, tries = 3) {
   const result = await job(name, message, signal, onProgress);
   try {

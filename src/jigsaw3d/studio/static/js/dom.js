@@ -10,13 +10,24 @@ export function make(tag, properties = {}, ...children) {
 
 export const link = (label, onclick) => make("button", { className: "link", onclick }, label);
 export const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 export const hexOf = (bytes) => `#${[0, 1, 2].map((k) => bytes[k].toString(16).padStart(2, "0")).join("")}`;
 
 export const radio = (group, value) => group.querySelector(`[value=${value}]`);
 
-/** Replaces the children, and keeps the focus on the one with the same `data-key`. */
+const postponed = new WeakMap();
+
+/** Replaces the children, and keeps the focus on the one with the same `data-key`. It waits while one is pressed. */
 export function refill(parent, children) {
+  cancelAnimationFrame(postponed.get(parent));
+  if (parent.querySelector("button:active")) {
+    // A button that is replaced before it is released gets no click.
+    return postponed.set(
+      parent,
+      requestAnimationFrame(() => refill(parent, children)),
+    );
+  }
   const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
   parent.replaceChildren(...children);
   if (key) keyed(parent, key)?.focus({ preventScroll: true });

@@ -7,7 +7,7 @@ import { dismiss, showError } from "./panels/notices.js";
 import { rest, withProgress } from "./panels/progress.js";
 import { showReport } from "./panels/report.js";
 import { paintVariations } from "./panels/variations.js";
-import { DRAFT_SIZE, limited, recipe } from "./project/recipe.js";
+import { DRAFT_SIZE, gridOf, limited, recipe } from "./project/recipe.js";
 import { onChange, state } from "./project/state.js";
 import { clearPainted, models, showAsset, showPainted } from "./view/models.js";
 
@@ -18,44 +18,57 @@ const REFINE_DELAY = 500;
 let shownAsset = null;
 let current = null; // {key, controller}
 
-async function show(full, size, signal) {
-  const message = limited(full, size);
-  const label = !message.draft_size ? "Full size" : size === DRAFT_SIZE ? "Draft" : "Preview";
+/** The recipes to show in turn. Pixels and voxels need no draft, as their textures are small at any size. */
+function passesOf(full) {
+  const { size } = full.settings;
+  if (gridOf(full.settings)) return [{ ...full, draft_size: size }];
+  return size > DRAFT_SIZE ? [limited(full, DRAFT_SIZE), limited(full, LARGEST_SHOWN)] : [full];
+}
+
+async function show(message, signal) {
+  const { settings, draft_size: size = settings.size } = message;
+  const isReduced = size < settings.size;
+  const label = !isReduced ? "Full size" : size === DRAFT_SIZE ? "Draft" : "Preview";
   await withProgress(label, async (report) => {
     const result = await fileJob("paint/view", message, signal, report);
     await showPainted(result.bytes, signal);
-    showReport(result, message.draft_size && full.settings.size);
-    rest(`${label} · ${message.draft_size ?? full.settings.size} px`);
+    showReport(result, isReduced && settings.size);
+    rest(`${label} · ${gridOf(settings) || `${size} px`}`);
   });
 }
 
 async function repaint(full, signal) {
+  const [first, sharp] = passesOf(full);
   await withProgress("Draft", () => pause(DRAFT_DELAY, signal));
-  await show(full, DRAFT_SIZE, signal);
+  await show(first, signal);
   dismiss("paint");
   showPaints((await job("paint/swatches", full, signal)).paints);
   await pause(REFINE_DELAY, signal);
-  if (full.settings.size > DRAFT_SIZE) await show(full, LARGEST_SHOWN, signal);
+  if (sharp) await show(sharp, signal);
   await paintVariations(signal);
 }
 
 function begin(key) {
   current?.controller.abort();
-  const { signal } = (current = { key, controller: new AbortController() }).controller;
+  current = { key, controller: new AbortController() };
   if (key === null) return;
-  repaint(recipe(), signal).catch((error) => {
+  repaint(recipe(), current.controller.signal).catch((error) => {
     if (isCancelled(error)) return;
     rest(models.after ? "Showing the last good result" : "Not painted");
     showError("paint", error, { Retry: () => begin(current.key) });
   });
 }
 
+function clearResults() {
+  showPaints({});
+  showReport(opened ?? {});
+}
+
 onChange(() => {
   if (shownAsset !== opened) {
     const isSameFile = JSON.stringify(shownAsset?.asset.source) === JSON.stringify(opened?.asset.source);
     showAsset(opened?.bytes, isSameFile).catch((error) => showError("view", error));
-    showPaints({});
-    showReport(opened ?? {});
+    clearResults();
     shownAsset = opened;
     begin(null);
   }
@@ -63,8 +76,7 @@ onChange(() => {
   if (key !== current?.key) begin(key);
   if (opened && state.style) return;
   clearPainted();
-  showPaints({});
-  showReport(opened ?? {});
+  clearResults();
   dismiss("paint");
   rest(opened ? "Now add a picture" : "");
 });

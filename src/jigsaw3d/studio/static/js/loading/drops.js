@@ -47,7 +47,9 @@ function loadNew(files, place, waiting) {
     if (assets.length || (place === "asset" && !styles.length)) {
       return takeAsset({ source, choices: assets }, { styles, textures }, signal, report);
     }
-    change(await styleFields(source, signal).finally(() => discard(id)));
+    await styleFields(source, signal)
+      .then(change)
+      .finally(() => discard(id));
   });
 }
 

@@ -1,7 +1,7 @@
 // The asset's colours, each beside its paint, and the card that pins, keeps or locks the chosen one.
 
 import { job } from "../api.js";
-import { $, keyed, make, radio, refill } from "../dom.js";
+import { $, keyed, make, percent, radio, refill } from "../dom.js";
 import { opened } from "../loading/opened.js";
 import { change, history, onChange, state } from "../project/state.js";
 import { onPickAsset } from "../view/picking.js";
@@ -54,7 +54,7 @@ function swatch(old, share) {
     return half;
   });
   const label = LABELS[modeOf(old)];
-  const title = [old, share ? `${Math.max(1, Math.round(100 * share))}% of the asset` : "set earlier", label]
+  const title = [old, share ? `${percent(Math.max(0.01, share))} of the asset` : "set earlier", label]
     .filter(Boolean)
     .join(", ");
   const button = make(

@@ -1,6 +1,6 @@
 // The list of parts, and the card that restyles or locks the chosen one.
 
-import { $, keyed, link, make, radio, refill } from "../dom.js";
+import { $, keyed, link, make, percent, radio, refill } from "../dom.js";
 import { onDrop, onPick } from "../loading/files.js";
 import { opened } from "../loading/opened.js";
 import { loadPartStyle } from "../loading/styles.js";
@@ -24,7 +24,7 @@ function choose(part) {
 }
 
 async function takePicture(pattern, files) {
-  const style = await loadPartStyle(files);
+  const style = await loadPartStyle(pattern, files);
   if (!style) return;
   chosen = pattern;
   setRule(pattern, { mode: "own", style });
@@ -72,13 +72,24 @@ function override(rule, isWhole, parts) {
   );
 }
 
+/** Only a look can give a part settings of its own. */
+function ownSettings({ pattern, settings }) {
+  const given = Object.entries(settings ?? {}).filter(([, value]) => value !== null);
+  const text = given.map(([name, value]) => `${name.replace("_", " ")} ${percent(value)}`).join(" and ");
+  const reset = link("Reset it", () => setRule(pattern, { settings: undefined }));
+  return text && make("p", { className: "aside" }, `The look gave this ${text}. `, reset);
+}
+
 function drawCard(part, parts, decided) {
   const { own, mode, others, isWhole } = fateOf(part, decided);
   $("part-name").textContent = part.name;
   radio($("part-mode"), mode).checked = true;
   for (const input of $("part-mode").querySelectorAll("input")) input.disabled = mode !== own;
   if (mode !== "lock") radio($("part-mode"), "lock").disabled = wouldLockAll(part, decided);
-  $("part-overrides").replaceChildren(...others.map((rule) => override(rule, isWhole && others.length === 1, parts)));
+  $("part-overrides").replaceChildren(
+    ...others.map((rule) => override(rule, isWhole && others.length === 1, parts)),
+    mode === "own" ? ownSettings(ruleFor(chosen)) : "",
+  );
   cropper.show(mode === "own" ? (ruleFor(chosen).style ?? state.style) : null);
   $("pick-part").hidden = mode !== "own";
 }

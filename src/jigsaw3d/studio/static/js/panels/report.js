@@ -3,11 +3,11 @@
 import { $, counted, make } from "../dom.js";
 import { onChange, state } from "../project/state.js";
 
-let [result, download] = [{}, null];
+let [result, fullSize] = [{}, null];
 
-/** `fullSize` is the side of the download's textures, if the result in the view is smaller. */
-export function showReport(latest, fullSize) {
-  [result, download] = [latest, fullSize];
+/** `size` is the side of the download's textures, if the result in the view is smaller. */
+export function showReport(latest, size) {
+  [result, fullSize] = [latest, size];
   draw();
 }
 
@@ -16,7 +16,7 @@ function draw() {
   const notes = [...(state.look?.notes ?? []), ...(result.notes ?? [])];
   const target = state.target ? ` --target=${state.target}` : "";
   const resized = (line) =>
-    download ? line.replace(/ of \d+(²| x \d+)( and \d+(²| x \d+))*$/, ` of up to ${download}²`) : line;
+    fullSize ? line.replace(/ of \d+(²| x \d+)( and \d+(²| x \d+))*$/, ` of up to ${fullSize}²`) : line;
   const lines = [
     ...notes.map((note) => ["Note", note]),
     ["Changed", changed.map(resized).join("; ")],

@@ -1,11 +1,11 @@
 // The controls for the painting's settings. Each has its setting's name as its id.
 
 import { start } from "../api.js";
-import { $, make, radio } from "../dom.js";
+import { $, make, percent, radio } from "../dom.js";
 import { opened } from "../loading/opened.js";
+import { gridOf } from "../project/recipe.js";
 import { changeSettings, history, onChange, state } from "../project/state.js";
 
-const percent = (value) => `${Math.round(100 * value)}%`;
 const SLIDERS = {
   stroke_size: {
     text: (value) => `${value.toFixed(2)}×`,
@@ -26,6 +26,7 @@ function whyIdle(name) {
   if (state.settings.material && !start.material_settings.includes(name)) return "Material mode has no use for this";
   const isMoved = state.settings[name] !== start.settings[name];
   if (opened?.is_bare && NEED_COLOURS.includes(name) && !isMoved) return "This asset has no colours of its own";
+  if (name === "size" && gridOf(state.settings) && !isMoved) return "Pixels and voxels set their own texture size";
   return "";
 }
 

@@ -11,9 +11,9 @@ const COUNT = 5;
 const MAX_KEPT = 40;
 
 const painted = new Map(); // by seed: {key, version, image}, the latest last
-let first = 0;
-let seed = null;
-let round = null; // the signal of the painting in the view, once its draft is shown
+let first = 0; // the seed of the leftmost tile
+let chosen = null;
+let viewSignal = null; // aborted when the result in the view goes out of date
 let controller = null;
 
 const tiles = Array.from({ length: COUNT }, (_, k) => {
@@ -31,12 +31,13 @@ function recipeFor(seed) {
 function draw() {
   $("variations").hidden = !(opened && state.asset && state.style);
   if ($("variations").hidden) return;
-  if (seed !== state.settings.seed) first = COUNT * Math.floor((seed = state.settings.seed) / COUNT);
+  if (chosen !== state.settings.seed) first = COUNT * Math.floor(state.settings.seed / COUNT);
+  chosen = state.settings.seed;
   $("earlier").disabled = first === 0;
   for (const [k, { button, caption, image }] of tiles.entries()) {
     const own = painted.get(first + k);
     caption.textContent = `Seed ${first + k}`;
-    button.ariaPressed = String(first + k === seed);
+    button.ariaPressed = String(first + k === chosen);
     button.classList.toggle(
       "stale",
       own?.key !== JSON.stringify(recipeFor(first + k)) || own.version !== opened.version,
@@ -48,7 +49,7 @@ function draw() {
 
 /** Paints those that are out of date, until `stale` is aborted. */
 export async function paintVariations(stale) {
-  round = stale;
+  viewSignal = stale;
   controller?.abort();
   const signal = AbortSignal.any([stale, (controller = new AbortController()).signal]);
   try {
@@ -70,7 +71,7 @@ export async function paintVariations(stale) {
 function turn(pages) {
   first += pages * COUNT;
   draw();
-  if (round) paintVariations(round);
+  if (viewSignal) paintVariations(viewSignal);
 }
 
 $("seeds").append(...tiles.map(({ button }) => button));

@@ -37,5 +37,8 @@ export function recipe() {
   };
 }
 
+/** Such as "64 voxels", if an effect sets the size of the textures; otherwise "". */
+export const gridOf = ({ voxels, pixels }) => (voxels ? `${voxels} voxels` : pixels ? `${pixels} pixels` : "");
+
 /** The recipe, to be painted no larger than `size`. */
 export const limited = (full, size) => (full.settings.size > size ? { ...full, draft_size: size } : full);
