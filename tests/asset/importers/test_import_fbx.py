@@ -211,12 +211,13 @@ def test_an_object_that_is_only_a_line_keeps_its_node(tmp_path, save, kind, name
 
 
 @pytest.mark.parametrize("by_blender", [False, True])
-def test_hidden_objects_keep_their_place_in_a_second_scene(tmp_path, save, by_blender):
+@pytest.mark.parametrize("empty", ["Socket", "Board"])
+def test_hidden_objects_keep_their_place_in_a_second_scene(tmp_path, save, by_blender, empty):
     def placed(visibility):
-        others = thing("Model", 7, "Peg", "Mesh"), thing("Model", 8, "Spare", "Mesh")
+        others = thing("Model", 7, "Peg", "Mesh"), thing("Model", 8, "Spare", "Mesh"), thing("Model", 9, empty, "Null")
         records = scene(*others, board=[("Visibility", "Visibility", visibility)])
         records[0][2].extend(fields(Creator="Blender" if by_blender else "Maya"))
-        records[-1][2].extend(record("C", "OO", Id(a), Id(b)) for a, b in [(7, 2), (8, 0), (3, 7), (3, 8)])
+        records[-1][2].extend(record("C", "OO", Id(a), Id(b)) for a, b in [(7, 2), (8, 9), (9, 0), (3, 7), (3, 8)])
         return {own.node["name"]: own for own in placements(load(tmp_path / "a.fbx", save(records)))}
 
     shown, hidden = placed(1.0), placed(0.0)

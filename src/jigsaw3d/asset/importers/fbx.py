@@ -18,7 +18,7 @@ from .builder import Builder
 from .fbx_edges import drop_loose_edges
 from .fbx_materials import FbxMaterials, file_names
 from .fbx_records import Record, as_text, original, read_records
-from .fbx_tags import TAG, Tagged, tag_objects, tag_of
+from .fbx_tags import TAG, Tagged, hidden_names, tag_objects, tag_of
 from .polygons import Indexed, Polygons, merged
 
 _PIVOT = "_$AssimpFbx$_"
@@ -33,7 +33,7 @@ def read(data: bytes, builder: Builder) -> None:
     if has_edges := drop_loose_edges(objects):
         builder.note("loose edges and lines are left out")
     metres = (root.first("GlobalSettings").properties().get("UnitScaleFactor", [1])[0] or 1) / 100
-    tags = tag_objects(objects, metres)
+    untagged_hidden, tags = hidden_names(objects), tag_objects(objects, metres)
     names = (name for record in objects.children for name in (record.label(), *file_names(record)))
     rewritten = bool(has_edges or tags or any(map(is_legacy, names)))
     if rewritten or text != data or is_legacy(str(builder.path)):  # assimp takes only UTF-8, with no byte-order mark
@@ -63,7 +63,10 @@ def read(data: bytes, builder: Builder) -> None:
         facts = tags.get(tag, Tagged())
         step = node.name.partition(_PIVOT)[2] or ("Translation" if tag != parent_tag else "")  # with no pivot nodes
         local[:3, 3] = facts.translations.get(step, local[:3, 3])
-        matrix, hidden = above @ local, hidden_above or facts.hidden
+        matrix, hidden = (
+            above @ local,
+            hidden_above or facts.hidden or (not tag and name_of(node.name) in untagged_hidden),
+        )
         if _PIVOT not in node.name or node.mesh_indices:
             if (key := tuple(node.mesh_indices)) not in meshes:
                 meshes[key] = add_mesh(key, name_of(node.name))
@@ -71,7 +74,7 @@ def read(data: bytes, builder: Builder) -> None:
             if hidden:
                 builder.hide(parent)
         for child in node.children:
-            add(child, parent, matrix, tag, hidden and not converter.by_blender)  # Blender hides one at a time
+            add(child, parent, matrix, tag, hidden and not converter.by_blender)  # Blender's do not inherit it
 
     # assimp turns the root to Y up. Only some versions scale it too, so its scale is set here.
     top: Any = scene.root_node

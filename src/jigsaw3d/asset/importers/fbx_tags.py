@@ -4,6 +4,7 @@ Such an object gets a tag in its name, which assimp passes on to its mesh or its
 """
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -50,13 +51,26 @@ def tag_objects(objects: Record, metres: float) -> dict[str, Tagged]:
         ):
             geometry.first("Vertices").values = [(values.reshape(-1, 3) - origin).ravel()]
             tag(geometry, Tagged(origin=origin))
+    by_name = hidden_names(objects)
     for model in objects.all("Model"):
         settings = model.properties()
         steps = {step: np.array(settings.get(name, [])) for step, name in _SETTINGS.items()}
         far = {step: own for step, own in steps.items() if len(own) == 3 and is_far(own) and (f32(own) != own).any()}
-        if (hidden := settings.get("Visibility") == [0]) or far:
+        if ((hidden := _is_hidden(model)) and model.label() not in by_name) or far:
             tag(model, Tagged(far | {f"{step}Inverse": -own for step, own in far.items()}, hidden=hidden))
     return tags
+
+
+def hidden_names(objects: Record) -> set[str]:
+    """Of the hidden models that share their name with no other. They need no tag, which costs a rewrite."""
+    counts = Counter(model.label() for model in objects.all("Model"))
+    return {
+        name for name in (model.label() for model in objects.all("Model") if _is_hidden(model)) if counts[name] == 1
+    }
+
+
+def _is_hidden(model: Record) -> bool:
+    return model.properties().get("Visibility") == [0]
 
 
 def tag_of(name: str) -> str:
