@@ -14,11 +14,14 @@ from .terminal import Parser, complain
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 """Importing Numba makes many objects and no garbage."""
+_SWITCH_SECONDS = 0.0002
+"""How long a thread that returns from native code may wait for the GIL. The default would leave a core idle."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        sys.setswitchinterval(_SWITCH_SECONDS)
         atexit.register(gc.freeze)  # the last collection would only delay the exit
     parser = Parser(prog="jigsaw3d", description="Paint a 3D asset in the style of a picture.")
     parser.add_argument("--version", action="version", version=f"jigsaw3d {__version__}")

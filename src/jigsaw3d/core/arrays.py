@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
+"""In radians. Its multiples spread evenly round a circle, however many are taken."""
 
 
 def f32(values: Any) -> Array:

@@ -6,7 +6,10 @@ from .arrays import Array, dot, f32
 
 
 def squared_distances(a: Array, b: Array) -> Array:  # (N, C), (K, C) -> (N, K)
-    return np.maximum(dot(a, a)[:, None] - 2 * a @ b.T + dot(b, b), 0)
+    distances = -2 * a @ b.T
+    distances += dot(a, a)[:, None]
+    distances += dot(b, b)
+    return np.maximum(distances, 0, out=distances)
 
 
 def nearest_centre(points: Array, centres: Array) -> Array:  # (N, C), (K, C) -> (N,)
@@ -34,12 +37,13 @@ def cluster(points: Array, weights: Array, max_clusters: int, apart: float) -> t
     """
     points, weights = f32(points), f32(weights / weights.sum())
     centres = points[[squared_distances(points, (weights @ points)[None]).argmin()]]
+    nearest = np.full(len(points), np.inf, np.float32)
     while len(centres) < max_clusters:
-        nearest = squared_distances(points, centres).min(axis=1)
+        nearest = np.minimum(nearest, squared_distances(centres[-1:], points)[0])
         if (far := np.flatnonzero((nearest > apart**2) & (weights > 0))).size == 0:
             break
         candidates = far[np.linspace(0, len(far) - 1, min(len(far), 24)).astype(int)]
-        gains = weights @ np.maximum(nearest[:, None] - squared_distances(points, points[candidates]), 0)
+        gains = np.maximum(nearest - squared_distances(points[candidates], points), 0) @ weights
         centres = np.vstack([centres, points[candidates[gains.argmax()]]])
     return refine_centres(points, weights, centres, 5)
 

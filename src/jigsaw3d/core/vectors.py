@@ -3,13 +3,14 @@
 import math
 
 from .arrays import Array
-from .compiled import inlined
+from .compiled import inlined, unsigned
 
 Vector = tuple[float, float, float]
 
 
 @inlined
 def row(rows: Array, i: int) -> Vector:
+    i = unsigned(i)
     return rows[i, 0] + 0.0, rows[i, 1] + 0.0, rows[i, 2] + 0.0
 
 
@@ -67,8 +68,12 @@ def normalized(a: Vector) -> Vector:
 
 
 @inlined
-def interpolate(rows: Array, faces: Array, face: int, weights: Vector) -> Vector:
-    """Barycentric interpolation of a vertex attribute in a face."""
-    total = scaled(weights[0], row(rows, faces[face, 0]))
-    total = madd(total, weights[1], row(rows, faces[face, 1]))
-    return madd(total, weights[2], row(rows, faces[face, 2]))
+def corners(rows: Array, faces: Array, face: int) -> tuple[Vector, Vector, Vector]:
+    """A vertex attribute at a face's corners."""
+    return row(rows, faces[face, 0]), row(rows, faces[face, 1]), row(rows, faces[face, 2])
+
+
+@inlined
+def interpolate(values: tuple[Vector, Vector, Vector], weights: Vector) -> Vector:
+    """Barycentric interpolation of the values at a face's corners."""
+    return madd(madd(scaled(weights[0], values[0]), weights[1], values[1]), weights[2], values[2])

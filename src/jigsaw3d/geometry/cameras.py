@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import asin, cos, degrees, radians, sin
 
 import numpy as np
 
-from ..core.arrays import Array, f32
+from ..core.arrays import GOLDEN_ANGLE, Array, f32
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,9 @@ class Camera:
     @property
     def axes(self) -> Array:  # (3, 3)
         """Rows: image right, image up, and towards the camera."""
-        a, e = np.radians([self.azimuth_degrees, self.elevation_degrees])
-        back = np.array([np.sin(a) * np.cos(e), np.sin(e), np.cos(a) * np.cos(e)])
-        right = np.array([np.cos(a), 0, -np.sin(a)])
-        return np.stack([right, np.cross(back, right), back])
+        a, e = radians(self.azimuth_degrees), radians(self.elevation_degrees)
+        right, up = [cos(a), 0, -sin(a)], [-sin(a) * sin(e), cos(e), -cos(a) * sin(e)]
+        return np.array([right, up, [sin(a) * cos(e), sin(e), cos(a) * cos(e)]])
 
     @property
     def pixel_axes(self) -> Array:  # (3, 3)
@@ -51,8 +51,7 @@ SIX_VIEWS = {
 
 def all_around(count: int, span: float) -> list[Camera]:
     """Cameras spread evenly over the sphere, on a Fibonacci spiral."""
-    golden_angle = 180 * (3 - np.sqrt(5))
-    return [Camera(k * golden_angle, np.degrees(np.arcsin((2 * k + 1) / count - 1)), span) for k in range(count)]
+    return [Camera(degrees(k * GOLDEN_ANGLE), degrees(asin((2 * k + 1) / count - 1)), span) for k in range(count)]
 
 
 def half_extent(points: Array, cameras: Iterable[Camera]) -> float:  # (N, 3)

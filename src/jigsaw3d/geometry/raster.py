@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, f32, i32
-from ..core.compiled import inlined, kernel
+from ..core.compiled import inlined, kernel, unsigned
 from ..core.threads import in_chunks
-from ..core.vectors import Vector, put, row
+from ..core.vectors import Vector, corners, inner, put
 from .cameras import Camera
 from .surface import Points, Surface
 from .texture_layers import Layer, is_cut_out, old_colours
@@ -102,13 +102,17 @@ def _closest_on_boundary(a: Vector, b: Vector, c: Vector, x: float, y: float) ->
 
 
 @inlined
-def _barycentric(a: Vector, b: Vector, c: Vector, x: float, y: float) -> Vector:
-    """The barycentric weights of (x, y); all negative for a degenerate triangle."""
+def _barycentric_planes(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector]:
+    """The weights of b and c, each as its value at a and its slopes. Both are -1 for a degenerate triangle."""
     area = (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])
     if abs(area) < 1e-14:
-        return -1.0, -1.0, -1.0
-    s = ((x - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (y - a[1])) / area
-    t = ((b[0] - a[0]) * (y - a[1]) - (x - a[0]) * (b[1] - a[1])) / area
+        return (-1.0, 0.0, 0.0), (-1.0, 0.0, 0.0)
+    return (0.0, (c[1] - a[1]) / area, (a[0] - c[0]) / area), (0.0, (a[1] - b[1]) / area, (b[0] - a[0]) / area)
+
+
+@inlined
+def _barycentric(planes: tuple[Vector, Vector], a: Vector, x: float, y: float) -> Vector:
+    s, t = inner(planes[0], (1.0, x - a[0], y - a[1])), inner(planes[1], (1.0, x - a[0], y - a[1]))
     return 1 - s - t, s, t
 
 
@@ -147,11 +151,13 @@ def _rasterize_rows(
 ) -> None:
     dilation, width = margin + 1e-6, face.shape[1]
     for f in drawn:
-        a, b, c = row(vertices, faces[f, 0]), row(vertices, faces[f, 1]), row(vertices, faces[f, 2])
+        a, b, c = corners(vertices, faces, f)
         top, bottom = _pixel_range(
             min(a[1], b[1], c[1]) - dilation, max(a[1], b[1], c[1]) + dilation, first_row, stop_row
         )
-        box = min(a[0], b[0], c[0]), max(a[0], b[0], c[0])
+        if top >= bottom:
+            continue
+        planes, box = _barycentric_planes(a, b, c), (min(a[0], b[0], c[0]), max(a[0], b[0], c[0]))
         for y in range(top, bottom):
             span = box
             if box[1] - box[0] > 6:
@@ -160,23 +166,26 @@ def _rasterize_rows(
                 span = _extend_span(span, c, a, y + 0.5 - dilation, y + 0.5 + dilation)
             left, right = _pixel_range(span[0] - dilation, span[1] + dilation, 0, width)
             for x in range(left, right):
-                w = _barycentric(a, b, c, x + 0.5, y + 0.5)
+                w, pixel = _barycentric(planes, a, x + 0.5, y + 0.5), (unsigned(y), unsigned(x))
                 if min(w[0], w[1], w[2]) >= -1e-9:
                     z = w[0] * a[2] + w[1] * b[2] + w[2] * c[2]
-                elif margin > 0 and depth[y, x] < 0:
+                elif margin > 0 and depth[pixel] < 0:
                     z = -_closest_on_boundary(a, b, c, x + 0.5, y + 0.5)[0]
                     if z < -margin * margin:
                         continue
                 else:
                     continue
-                if z > depth[y, x] and (cutouts is None or not is_cut_out(cutouts, f, w, footprint)):
-                    depth[y, x], face[y, x] = z, f
+                if z > depth[pixel] and (cutouts is None or not is_cut_out(cutouts, f, w, footprint)):
+                    depth[pixel], face[pixel] = z, f
 
 
 @kernel
 def _barycentric_weights(vertices: Array, faces: Array, pixels: Array, face: Array, width: int, weights: Array) -> None:
     for i in range(len(pixels)):
-        f, x, y = face[i], pixels[i] % width + 0.5, pixels[i] // width + 0.5
-        a, b, c = row(vertices, faces[f, 0]), row(vertices, faces[f, 1]), row(vertices, faces[f, 2])
-        w = _barycentric(a, b, c, x, y)
+        if i == 0 or face[i] != face[i - 1]:
+            a, b, c = corners(vertices, faces, face[i])
+            planes = _barycentric_planes(a, b, c)
+        line = int((pixels[i] + 0.5) / width)  # faster than dividing integers
+        x, y = pixels[i] - line * width + 0.5, line + 0.5
+        w = _barycentric(planes, a, x, y)
         put(weights, i, w if min(w[0], w[1], w[2]) >= 0 else _closest_on_boundary(a, b, c, x, y)[1])

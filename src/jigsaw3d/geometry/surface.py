@@ -17,7 +17,7 @@ from ..core.arrays import Array, f32, i32, length, unit
 from ..core.compiled import kernel
 from ..core.limits import MAX_FACES
 from ..core.memo import Memo
-from ..core.vectors import inner, interpolate, normalized, put, row
+from ..core.vectors import corners, inner, interpolate, normalized, put, row
 from ..errors import Jigsaw3DError
 
 T = TypeVar("T")
@@ -216,8 +216,10 @@ def _interpolate_points(
     normal: Array,
 ) -> None:
     for i in range(len(face)):
-        put(position, i, interpolate(positions, faces, face[i], row(weights, i)))
-        n = interpolate(normals, faces, face[i], row(weights, i))
+        if i == 0 or face[i] != face[i - 1]:
+            own_positions, own_normals = corners(positions, faces, face[i]), corners(normals, faces, face[i])
+        put(position, i, interpolate(own_positions, row(weights, i)))
+        n = interpolate(own_normals, row(weights, i))
         put(normal, i, normalized(n) if inner(n, n) > 1e-8 else row(face_normals, face[i]))
 
 

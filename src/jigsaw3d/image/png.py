@@ -20,7 +20,7 @@ def encode_png(pixels: Array) -> bytes:  # (H, W) or (H, W, 3 or 4) bytes, or (H
     filtered[:, 0], filtered[0, 1:] = 2, scanlines[0]  # the Up filter
     np.subtract(scanlines[1:], scanlines[:-1], out=filtered[1:, 1:])
     header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, {1: 0, 3: 2, 4: 6}[channels])
-    chunks = [b"IHDR" + header, b"IDAT" + isal_zlib.compress(filtered.data, 2), b"IEND"]
+    chunks = [b"IHDR" + header, b"IDAT" + isal_zlib.compress(filtered.data, 1), b"IEND"]
     return b"".join([b"\x89PNG\r\n\x1a\n", *(part for chunk in chunks for part in _framed(chunk))])
 
 

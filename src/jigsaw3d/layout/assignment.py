@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, f32, length, unit
+from ..core.arrays import GOLDEN_ANGLE, Array, f32, length, unit
 from ..core.clusters import squared_distances
 from ..style.gamut import Gamut
 from .survey import Regions, shade_distance
@@ -24,7 +24,6 @@ _VIVID_CHROMA = 45
 """An old colour of this chroma would like the picture's most vivid, and is sure of its hue."""
 _MIN_RISE = 0.6
 """The share of two regions' difference in lightness that should stay."""
-_GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 
 # The weights of the costs. Those of one region: missing its preferred colour, leaving skin's, and leaving the gamut.
 _TONE, _CHROMA, _SKIN, _BORROWING = 0.02, 0.4, 2.0, 1.4
@@ -51,7 +50,7 @@ def preferences_from_colours(regions: Regions, gamut: Gamut, seed: int) -> Prefe
     sureness = np.minimum(chroma / _VIVID_CHROMA, 1)
     chroma = dull + (vivid - dull) * sureness
     if seed:
-        hue, sureness = hue + seed % 10**6 * _GOLDEN_ANGLE, sureness + 1
+        hue, sureness = hue + seed % 10**6 * GOLDEN_ANGLE, sureness + 1
     wanted = np.column_stack([lightness, chroma * np.cos(hue), chroma * np.sin(hue)])
     return Preferences(wanted, sureness, length(old[:, None] - old), old, skin_likeness(old, regions.shares))
 

@@ -81,7 +81,7 @@ def fit_recolouring(regions: Regions, gamut: Gamut, seed: int, known: Recolourin
 
 def memberships(sources: Array, handicaps: Array | float = 0.0) -> Array:  # (A, 3) CIELAB, (A,) -> (nodes, A)
     """How far each node of a lookup table belongs to each of these colours."""
-    gaps = squared_distances(table_nodes()[1] * SHADE_METRIC, sources * SHADE_METRIC) + handicaps
+    gaps = squared_distances(sources * SHADE_METRIC, table_nodes()[1] * SHADE_METRIC).T + handicaps  # column-major
     weights = np.exp(np.maximum((gaps.min(axis=1, keepdims=True) - gaps) / _BLEND, -20))
     return weights / weights.sum(axis=1, keepdims=True)
 

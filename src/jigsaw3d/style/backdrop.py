@@ -9,40 +9,51 @@ from ..image.resizing import resized
 
 _SIDE = 384
 MAX_COLOUR_DISTANCE = 7.0
+_MIN_PLAIN_BORDER = 0.8
 _BORDER = np.pad(np.pad(np.zeros((_SIDE - 6, _SIDE - 6), bool), 1, constant_values=True), 2)
 """A ring two pixels in, since scans often have a dark rim."""
 
 
 def subject_of(pixels: Array) -> Array:  # (H, W, 3) bytes -> (H, W) bool
     """The subject's mask, with the paper between a drawing's lines. All true if no plain backdrop surrounds one."""
-    small = to_opponent(resized(pixels, (_SIDE, _SIDE), Image.Resampling.BOX) / 255)
-    subject = _subject(small, _backdrop(small))
+    small = to_opponent(resized(pixels, (_SIDE, _SIDE), Image.Resampling.BOX) / np.float32(255))
+    backdrop = _backdrop(small)
+    subject = None if backdrop is None else _subject(small, backdrop)
     if subject is not None:
         subject = resized(subject, pixels.shape)
     return subject if subject is not None and subject.any() else np.ones(pixels.shape[:2], bool)
 
 
-def _backdrop(small: Array) -> Array:  # (S, S, 3) opponent, twice
-    """The backdrop's colour at each pixel: the border's median, or a quadratic robustly fitted to the border."""
-    y, x = np.mgrid[-1 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j]
-    basis = np.dstack([np.ones_like(x), x, y, x * y, x * x + y * y])
+def _backdrop(small: Array) -> Array | None:  # (S, S, 3) opponent, twice
+    """The backdrop's colour at each pixel: the border's median, or a quadratic robustly fitted to the border.
+
+    None if that fits too little of the border.
+    """
     border = small[_BORDER]
     median = np.median(border, axis=0)
     residual = length(border - median)
     if np.percentile(residual, 70) < MAX_COLOUR_DISTANCE / 3:
         return np.broadcast_to(median, small.shape)
+    basis = _quadratic_basis(*np.nonzero(_BORDER))
     for _ in range(4):
         inliers = residual <= np.percentile(residual, 75)
-        backdrop = basis @ np.linalg.lstsq(basis[_BORDER][inliers], border[inliers])[0]
-        residual = length(border - backdrop[_BORDER])
-    return backdrop
+        coefficients = np.linalg.lstsq(basis[inliers], border[inliers])[0]
+        residual = length(border - basis @ coefficients)
+    if np.mean(residual < MAX_COLOUR_DISTANCE) < _MIN_PLAIN_BORDER:
+        return None
+    return _quadratic_basis(*np.indices(_BORDER.shape)) @ coefficients
+
+
+def _quadratic_basis(rows: Array, columns: Array) -> Array:  # (...) twice -> (..., 5)
+    y, x = (2 * index / (_SIDE - 1) - 1 for index in (rows, columns))
+    return np.stack([np.ones_like(x), x, y, x * y, x * x + y * y], axis=-1)
 
 
 def _subject(small: Array, backdrop: Array) -> Array | None:  # -> (S, S) bool
     """The subject's mask, from the colour distance to the backdrop; None if the picture has no isolated subject."""
     distance = length(small - backdrop)
     is_backdrop = distance < MAX_COLOUR_DISTANCE
-    if is_backdrop[_BORDER].mean() < 0.8 or not 0.15 < is_backdrop.mean() < 0.99:
+    if is_backdrop[_BORDER].mean() < _MIN_PLAIN_BORDER or not 0.15 < is_backdrop.mean() < 0.99:
         return None
     if (
         np.median(distance[_BORDER]) > MAX_COLOUR_DISTANCE / 3

@@ -36,12 +36,11 @@ class Reference:
 
     @classmethod
     def from_image(cls, image: Image.Image, name: str, *, find_subject: bool) -> "Reference":
-        rgba = np.array(image)
-        alpha = rgba[..., 3]
+        alpha = np.array(image.getchannel("A"))
         if not alpha.any():
             raise Jigsaw3DError(f"{name}: the picture is fully transparent")
-        mask = alpha >= np.percentile(alpha[alpha > 0], 90) * 0.75
-        pixels = rgba[..., :3]
+        mask = alpha > 0 if alpha.min() == 255 else alpha >= np.percentile(alpha[alpha > 0], 90) * 0.75
+        pixels = np.array(image.convert("RGB"))
         if find_subject and mask.all() and not (subject := subject_of(pixels)).all():
             return replace(cls.of(pixels, subject), with_backdrop=pixels)
         return cls.of(pixels, mask)

@@ -16,7 +16,7 @@ from ...asset.repainting import variants_of
 from ...asset.visibility import see_through_materials
 from ...core.arrays import Array, f32, i32, length
 from ...core.compiled import inlined, kernel, single
-from ...core.threads import in_chunks, in_parallel
+from ...core.threads import in_chunks
 from ...core.vectors import Vector, inner, madd
 from ..cameras import Camera, all_around
 from ..raster import rasterize
@@ -28,6 +28,7 @@ _DIRECTIONS = 48
 _SIZE = 320
 """The side of a shadow map that holds the whole asset. A part's is smaller in proportion."""
 _MIN_SIZE = 48
+_VIEWS_AT_ONCE = 4
 _MAX_GROUPS = 24
 """Of groups that are shaded apart, the smallest beyond this many count as open."""
 _MIN_BUILDING = 0.1
@@ -129,14 +130,23 @@ def draw_shadow_maps(
         blended = surface.per_face([material.get("alphaMode") == "BLEND" for material in materials])
         layer = layer._replace(cutoff=f32(np.where(blended, _OPAQUE_ALPHA, layer.cutoff)))
 
-    def draw(camera: Camera) -> Array:
-        vertices = np.empty_like(surface.positions)
-        vertices[used] = camera.project(positions, size)
-        drawn = casters[two_sided | (normals @ f32(camera.axes[2]) > 0)]
-        return rasterize(vertices, surface.faces, size, drawn=drawn, cutouts=layer, footprint=span / size).depth
+    faces = np.empty_like(surface.faces)  # only the casters' rows are read
+    faces[casters] = np.searchsorted(used, surface.faces[casters])
+    homogeneous, matrices = (
+        f32(np.pad(positions, ((0, 0), (0, 1)), constant_values=1)),
+        f32([c.matrix(size) for c in cameras]),
+    )
+    depth = np.empty((len(cameras), size, size), np.float32)
 
-    matrices = f32([camera.matrix(size) for camera in cameras])
-    return ShadowMaps(centre, matrices, np.stack(in_parallel(draw, cameras)), span / size)
+    def draw(views: slice) -> None:
+        for matrix, own in zip(matrices[views], depth[views], strict=True):
+            drawn = casters[two_sided | (normals @ matrix[2, :3] > 0)]
+            own[:] = rasterize(
+                homogeneous @ matrix.T, faces, size, drawn=drawn, cutouts=layer, footprint=span / size
+            ).depth
+
+    in_chunks(draw, len(cameras), _VIEWS_AT_ONCE)
+    return ShadowMaps(centre, matrices, depth, span / size)
 
 
 @kernel
