@@ -17,6 +17,7 @@ from ..asset.repainting import variants_of
 from ..asset.storage import load_document, naming
 from ..bake.baking import bake
 from ..bake.copies import pages_in
+from ..bake.frames import TangentFrames, page_frames
 from ..bake.paint import Paint
 from ..bake.retouching import Overlay, retouch
 from ..bake.tiles import PaintedTile
@@ -42,6 +43,7 @@ from .texel_facts import density_notes, new_texels, texel_facts, texture_memory
 
 _MAX_SURFACES = 16
 _MAX_FLAT_TILES = 16
+_MAX_FRAMES = 2
 _MAX_NAMED = 5
 
 
@@ -78,7 +80,7 @@ class LoadedAsset:
             self.surface = Surface.of(self.document, options.up, pixel_budget(options.size))
         self.names = Names(self.document)
         self._matches, self._surfaces, self._atlases = Memo(), Memo(_MAX_SURFACES), Memo(_MAX_SURFACES)
-        self._tiles, self._flat_tiles = Memo(_MAX_SURFACES), Memo(_MAX_FLAT_TILES)
+        self._tiles, self._flat_tiles, self._frames = Memo(_MAX_SURFACES), Memo(_MAX_FLAT_TILES), Memo(_MAX_FRAMES)
 
     def check_names(self, patterns: Iterable[str]) -> None:
         if unmatched := self.unmatched(patterns):
@@ -183,15 +185,21 @@ class LoadedAsset:
                 (surface, size, uv, density), lambda: plan_pages(surface, size, uv, progress, density)
             )
 
+    def frames(self, atlas: Atlas) -> list[list[TangentFrames]]:
+        """The tangent frames of each page's pieces."""
+        pages = tuple(atlas.pages)
+        return self._frames.get(pages, lambda: [page_frames(self.surface, page) for page in pages])
+
     def baked(
         self, surface: Surface, paint: Paint, options: Options, progress: Progress, tiles: Sequence[PaintedTile] = ()
     ) -> Baked:
         rest = self.without([painted.tile for painted in tiles], surface)
+        atlas = self.atlas(rest, options)
 
         def edit(new: Document, pages: list[Page]) -> dict[str, bytes]:
-            return bake(new, rest, pages, paint, options.stroke_size, progress, tiles)
+            return bake(new, rest, pages, self.frames(atlas), paint, options.stroke_size, progress, tiles)
 
-        return self._edited(surface, self.atlas(rest, options), options, edit, tiles)
+        return self._edited(surface, atlas, options, edit, tiles)
 
     def retouched(self, touched: Array, overlay: Overlay, options: Options) -> Baked:
         """Bake a touch-up of some pieces. Those that share a good texture with them go on sharing it."""

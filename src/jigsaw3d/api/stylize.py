@@ -23,7 +23,7 @@ from ..engines.protocol import Job, Painting, engine_named
 from ..errors import Jigsaw3DError
 from ..geometry.surface import Surface
 from ..layout.direction import ColourChoices
-from ..layout.sources import by_colours_or_shape, layout_of, recolouring_for
+from ..layout.sources import layout_of, recolouring_for
 from ..options import Options
 from ..style.analysis import Style
 from ..style.picture import Picture
@@ -74,30 +74,29 @@ def paint_asset(
     `finest` is the asset whose coarser level of detail this one is.
     """
     surface, parts, notes = loaded.divided(look)
-    options = loaded.fitted_options(look.options, look.stroke_size_world, notes.append)
     references, models = {key: picture.reference for key, picture in look.pictures.items()}, models or Models()
     stopwatch("unwrap", 0.0)
 
-    def analyse() -> dict[str | None, Style]:
-        """The pictures, and the layouts too, which are cached for the engine."""
-        styles = {key: Style.of(references[key]) for key in parts}
-        if options.engine_name == "surface" and not options.semantic and finest is None:
-            for key, style in styles.items():
-                known = look.colour_choices(key).recolouring
-                by_colours_or_shape(loaded.surface, style, options.keep_content, options.seed, known)
-        return styles
+    def paint_parts(progress: Progress) -> list[Painting]:
+        styles = analysed.result()
 
-    with in_background(analyse) as analysed:
-        if not options.voxels:
-            loaded.atlas(loaded.without(loaded.tiles(options), surface), options, stopwatch)
-    styles = analysed.result()
+        def paint_part(key: str | None, part: Surface, fitted: Options) -> Painting:
+            own = replace(fitted, **look.part_settings.get(key or "", {}))
+            return paint_surface(part, styles[key], own, progress, look.colour_choices(key), models)
 
-    def paint_part(key: str | None, part: Surface, fitted: Options) -> Painting:
-        own = replace(fitted, **look.part_settings.get(key or "", {}))
-        return paint_surface(part, styles[key], own, stopwatch, look.colour_choices(key), models)
+        painter = level_painter(paint_part, look, finest, notes.append)
+        return [painter(key, part, options) for key, part in parts.items()]
 
-    painter = level_painter(paint_part, look, finest, notes.append)
-    paintings = [painter(key, part, options) for key, part in parts.items()]
+    with in_background(lambda: {key: Style.of(references[key]) for key in parts}) as analysed:
+        options = loaded.fitted_options(look.options, look.stroke_size_world, notes.append)
+        # Slow engines wait for the atlas, so that they show their progress and never work on an asset that is refused.
+        is_quick = options.engine_name == "surface" and not options.semantic
+        with in_background(lambda: paint_parts(silent) if is_quick else []) as painted:
+            if not options.voxels:
+                loaded.frames(loaded.atlas(loaded.without(loaded.tiles(options), surface), options, stopwatch))
+            if is_quick:
+                stopwatch("paint", 0.0)
+    styles, paintings = analysed.result(), painted.result() or paint_parts(stopwatch)
     painted_parts = list(zip(parts.values(), styles.values(), paintings, strict=True))
     tiles = paint_tiles(loaded, look, parts, styles, notes.append)
     baked = bake_with_effects(loaded, surface, painted_parts, options, stopwatch, tiles)

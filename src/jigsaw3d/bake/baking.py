@@ -14,7 +14,6 @@ from ..asset.repainting import MaterialChange, repaint, uv_sets_in_use
 from ..asset.scene import Primitive
 from ..core.arrays import Array, f32, row_hashes
 from ..core.progress import Progress
-from ..core.threads import in_parallel
 from ..geometry.surface import Surface
 from ..geometry.texture_layers import emitted_shares, uv_areas
 from ..geometry.uv.page import Page, uvs_by_piece
@@ -22,7 +21,7 @@ from ..geometry.uv.tile_surface import slots_elsewhere
 from ..geometry.uv.tiles import Tile
 from ..image.mipmaps import CLAMP, REPEAT
 from .copies import twins_in
-from .frames import TangentFrames, tangent_frames
+from .frames import TangentFrames
 from .maps import Map, bake_page
 from .paint import Paint
 from .tiles import PaintedTile, bake_tile
@@ -35,6 +34,7 @@ def bake(
     document: Document,
     surface: Surface,
     pages: list[Page],
+    frames: list[list[TangentFrames]],
     paint: Paint,
     stroke_size: float,
     progress: Progress,
@@ -51,13 +51,6 @@ def bake(
         progress("bake", min(done / expected, 1.0))
 
     advance(0)
-    frames = [
-        [
-            tangent_frames(surface, piece, uv, bool(page.why_new))
-            for piece, uv in zip(page.pieces, uvs_by_piece(page), strict=True)
-        ]
-        for page in pages
-    ]
 
     def maps() -> Iterator[dict[str, Map]]:
         """One set at a time, so that each is encoded and freed before the next."""
@@ -82,7 +75,7 @@ def attach(
 
     Returns the PNG files by name.
     """
-    pngs = [dict(zip(own, in_parallel(Map.png, own.values()), strict=True)) for own in maps]
+    pngs = [{name: image.png() for name, image in own.items()} for own in maps]
     files, changes, emitted = {}, [], emitted_shares(surface)
 
     def add_textures(k: int, wrap: tuple[int, int], but: Collection[str] = ()) -> dict[str, int]:

@@ -16,6 +16,7 @@ from ..geometry.tangents import (
     uv_gradients,
     viewer_tangents,
 )
+from ..geometry.uv.page import Page, uvs_by_piece
 
 
 class TangentFrames(NamedTuple):
@@ -26,7 +27,13 @@ class TangentFrames(NamedTuple):
     """Whether these are the file's own tangents."""
 
 
-def tangent_frames(surface: Surface, piece: Piece, uv: Array, new_uv: bool) -> TangentFrames:  # uv (F, 3, 2)
+def page_frames(surface: Surface, page: Page) -> list[TangentFrames]:
+    """Each piece's."""
+    pieces = zip(page.pieces, uvs_by_piece(page), strict=True)
+    return [_piece_frames(surface, piece, uv, bool(page.why_new)) for piece, uv in pieces]
+
+
+def _piece_frames(surface: Surface, piece: Piece, uv: Array, new_uv: bool) -> TangentFrames:  # uv (F, 3, 2)
     primitive = piece.primitive
     keep_old = primitive.normals is not None and needs_old_tangents(
         primitive.document, primitive.json, surface.textures

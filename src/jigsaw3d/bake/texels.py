@@ -41,7 +41,8 @@ class Texels:
         in_chunks(visit_band, self.size, max(_CHUNK // self.size, 1))
 
     def image(self, *fill_value: int) -> Array:  # (size², C) bytes
-        return np.tile(np.tile(np.array(fill_value, np.uint8), self.size), (self.size, 1)).reshape(-1, len(fill_value))
+        line = np.tile(np.array(fill_value, np.uint8), self.size)
+        return np.broadcast_to(line, (self.size, len(line))).copy().reshape(-1, len(fill_value))
 
     def padded(self, image: Array) -> Array:  # (size², C) -> (size, size, C)
         """The image as a square, padded in place: each texel between charts copies the nearest covered one."""

@@ -12,7 +12,7 @@ from ..geometry.uv.tiles import Tile
 from ..image.borders import border_step, spread_border_step
 from ..image.mipmaps import REPEAT
 from ..image.resizing import resized
-from .frames import tangent_frames
+from .frames import page_frames
 from .maps import Map, bake_page
 from .paint import Paint
 
@@ -39,8 +39,7 @@ def bake_tile(painted: PaintedTile, advance: Callable[[int], None]) -> dict[str,
     """
     flat, (width, height) = painted.flat, painted.size
     page = Page(flat.pieces, faces_of(flat.pieces), CORNERS[FACES], max(width, height), [], periodic=True)
-    frames = [tangent_frames(flat, flat.pieces[0], page.uv, False)]
-    maps = bake_page(flat, page, frames, painted.paint, painted.stroke_size, advance)
+    maps = bake_page(flat, page, page_frames(flat, page), painted.paint, painted.stroke_size, advance)
     if width != height:
         maps = {name: _reduced(image, width, height) for name, image in maps.items()}
     old = flat.textures.read(painted.tile.slot)

@@ -1,26 +1,16 @@
-"""Loops compiled by Numba.
+"""Loops compiled by Numba, which is imported when the first is called, so that other threads can work meanwhile.
 
 Each is serial and releases the GIL; `threads.in_chunks` spreads it over threads. Unlike Numba's own pool, this is safe
 under concurrent calls and compiles quickly.
 """
 
+import functools
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core import caching
-from numba.core.runtime import rtsys
 
-T = TypeVar("T")
-
-
-# No `nnan` or `ninf`: comparisons must keep NaN away from array indices.
-_MATH_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"}}
-inlined: Callable[[T], T] = numba.njit(
-    forceinline=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **_MATH_OPTIONS
-)  # type: ignore[call-overload]
+F = TypeVar("F", bound=Callable[..., Any])
 
 single: Callable[[float], float] = np.float32  # type: ignore[assignment]
 """Numba computes in double precision wherever a literal takes part, which halves the width of vector instructions."""
@@ -28,27 +18,33 @@ unsigned: Callable[[int], int] = np.uint64  # type: ignore[assignment]
 """For an index in an inner loop. Numba tests each signed index for being negative."""
 
 
-class _OptionalCache(caching.FunctionCache):
-    """Numba's disk cache, with read and write errors ignored: the function is then compiled again."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Compiled code needs only Numba's runtime. Its own method also imports the compiler, and SciPy with it."""
-        try:
-            rtsys.initialize(context)
-            return self._load_overload(signature, context)
-        except Exception:  # unpickling a damaged file fails in many ways
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *arguments: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(*arguments)
-
-
-def kernel(function: T) -> T:
+def kernel(function: F) -> F:
     """Compile a function on first use, and cache it on disk if a cache folder is writeable."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_MATH_OPTIONS)(function)  # type: ignore[call-overload]
-    with suppress(RuntimeError):  # no folder can be written
-        dispatcher._cache = _OptionalCache(function)
-    return dispatcher
+    return cast(F, _Compiled(function, inline=False))
+
+
+def inlined(function: F) -> F:
+    """Compile a function into each kernel that calls it. It cannot allocate, nor be called from Python."""
+    return cast(F, _Compiled(function, inline=True))
+
+
+class _Compiled:
+    def __init__(self, function: Callable[..., Any], *, inline: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._inline, self._dispatcher = function, inline, cast(Any, None)
+
+    @property
+    def dispatcher(self) -> Any:
+        if self._dispatcher is None:
+            from .numba_dispatch import dispatcher_of
+
+            self._dispatcher = dispatcher_of(self._function, inline=self._inline)
+        return self._dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        """By this, Numba knows the function when a kernel calls it."""
+        return self.dispatcher._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)

@@ -17,6 +17,7 @@ from typing import Any, Generic, TypeVar
 
 from ..errors import Jigsaw3DError
 from .extras import require
+from .threads import core_count
 
 Job = TypeVar("Job")
 Value = TypeVar("Value")
@@ -50,13 +51,6 @@ def run_jobs(
         return _run_locally(work, iter(jobs), workers or core_count())
     require("--scheduler", "cluster", ["distributed"])
     return _run_on_dask(work, iter(jobs), scheduler)
-
-
-def core_count() -> int:
-    """The cores that this process may use: `NUMBA_NUM_THREADS`, if that is set."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    requested = os.environ.get("NUMBA_NUM_THREADS", "")
-    return max(1, int(requested)) if requested.isdecimal() else allowed
 
 
 def dask_memory_limit() -> int | None:

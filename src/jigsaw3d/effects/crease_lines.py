@@ -59,12 +59,13 @@ def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: A
         if cell_of(lines.grid, p) != cell:
             cell = cell_of(lines.grid, p)
             count = gather(lines.grid, cell, found)
-        width, edge, cover = lines.width * (1 - 0.4 * shown[3, i]), max(footprint[i], 0.4 * lines.width), 0.0
+        nearest = 1.0
         for k in range(count):
-            d = minus(p, row(middle, found[k]))
-            if inner(d, d) < (SEGMENT_LENGTH / 2 + 2 * lines.width) ** 2:
-                half = row(halves, found[k])
-                d = madd(d, -min(max(inner(d, half) / (inner(half, half) + 1e-20), -1.0), 1.0), half)
-                cover = max(cover, min((width - math.sqrt(inner(d, d))) / edge + 0.5, 1.0, 2 * width / edge))
-        for c in range(3):
-            shown[c, i] += opacity * cover * (ink[c] - shown[c, i])
+            d, half = minus(p, row(middle, found[k])), row(halves, found[k])
+            d = madd(d, -min(max(inner(d, half) / (inner(half, half) + 1e-20), -1.0), 1.0), half)
+            nearest = min(nearest, inner(d, d))
+        if nearest < (2 * lines.width) ** 2:
+            width, edge = lines.width * (1 - 0.4 * shown[3, i]), max(footprint[i], 0.4 * lines.width)
+            cover = max(min((width - math.sqrt(nearest)) / edge + 0.5, 1.0, 2 * width / edge), 0.0)
+            for c in range(3):
+                shown[c, i] += opacity * cover * (ink[c] - shown[c, i])

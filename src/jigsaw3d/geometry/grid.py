@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.compiled import inlined, kernel
+from ..core.compiled import inlined, kernel, unsigned
 from ..core.vectors import Vector, row
 
 _MAX_RESOLUTION = 200
@@ -49,8 +49,8 @@ def gather(grid: Grid, cell: int, found: Array) -> int:
     for i in range(-1, 2):
         for j in range(-1, 2):
             middle = cell + (i * grid.resolution + j) * grid.resolution
-            for k in range(grid.starts[middle - 1], grid.starts[middle + 2]):
-                found[count] = grid.order[k]
+            for k in range(grid.starts[unsigned(middle - 1)], grid.starts[unsigned(middle + 2)]):
+                found[unsigned(count)] = grid.order[unsigned(k)]
                 count += 1
     return count
 

@@ -8,12 +8,14 @@ import numpy as np
 from ..core.arrays import Array, f32, i32
 from ..core.compiled import inlined, kernel, unsigned
 from ..core.threads import in_chunks
-from ..core.vectors import Vector, corners, inner, put
+from ..core.vectors import Vector, corners, inner, madd, put
 from .cameras import Camera
 from .surface import Points, Surface
 from .texture_layers import Layer, is_cut_out, old_colours
 
 FAR = -1e30
+_TOLERANCE = 1e-9
+"""Of barycentric weights, so that rounding leaves no gap between two faces."""
 
 
 class Raster(NamedTuple):
@@ -50,7 +52,7 @@ def rasterize(
 ) -> Raster:
     """The nearest face at each pixel centre; of equally near ones, the first.
 
-    With a `margin`, rasterisation is conservative: faces also cover pixels within that distance, the closest winning.
+    With a `margin`, faces at depth 0 also cover the empty pixels within that distance, the closest winning.
     With `cutouts`, faces are alpha-tested against that layer, sampled with this `footprint`.
     """
     raster = Raster(np.full((size, size), -1, np.int32), np.full((size, size), FAR, np.float32), f32(vertices), faces)
@@ -58,7 +60,9 @@ def rasterize(
     layer = cutouts if cutouts and len(cutouts.cutoff) else None  # for None, Numba leaves the alpha test out
 
     def draw_band(rows: slice) -> None:
-        _rasterize_rows(*raster, drawn, rows.start, rows.stop, float(margin), layer, float(footprint))
+        _fill(raster, drawn, rows.start, rows.stop, layer, float(footprint))
+        if margin:
+            _dilate(raster, drawn, rows.start, rows.stop, float(margin))
 
     in_chunks(draw_band, size, max(512, size // 8))
     return raster
@@ -136,47 +140,58 @@ def _pixel_range(low: float, high: float, first: int, stop: int) -> tuple[int, i
     return math.ceil(max(low - 0.5, first)), math.floor(min(high - 0.5, stop - 1)) + 1
 
 
+@inlined
+def _clip_span(span: tuple[float, float], value: float, slope: float) -> tuple[float, float]:
+    """The part of a span in which `value + slope * x` is not negative."""
+    if slope == 0:
+        return span if value >= -_TOLERANCE else (1e30, -1e30)
+    root = (-_TOLERANCE - value) / slope
+    return (max(span[0], root), span[1]) if slope > 0 else (span[0], min(span[1], root))
+
+
 @kernel
-def _rasterize_rows(
-    face: Array,
-    depth: Array,
-    vertices: Array,
-    faces: Array,
-    drawn: Array,
-    first_row: int,
-    stop_row: int,
-    margin: float,
-    cutouts: Layer | None,
-    footprint: float,
-) -> None:
-    dilation, width = margin + 1e-6, face.shape[1]
+def _fill(raster: Raster, drawn: Array, first_row: int, stop_row: int, cutouts: Layer | None, footprint: float) -> None:
+    """Scan conversion, with a depth test."""
+    face, depth, vertices, faces = raster
     for f in drawn:
         a, b, c = corners(vertices, faces, f)
-        top, bottom = _pixel_range(
-            min(a[1], b[1], c[1]) - dilation, max(a[1], b[1], c[1]) + dilation, first_row, stop_row
-        )
+        top, bottom = _pixel_range(min(a[1], b[1], c[1]) - 1e-6, max(a[1], b[1], c[1]) + 1e-6, first_row, stop_row)
         if top >= bottom:
             continue
-        planes, box = _barycentric_planes(a, b, c), (min(a[0], b[0], c[0]), max(a[0], b[0], c[0]))
+        planes, box = _barycentric_planes(a, b, c), (min(a[0], b[0], c[0]) - 1e-6, max(a[0], b[0], c[0]) + 1e-6)
+        slopes, depths = (-planes[0][1] - planes[1][1], planes[0][1], planes[1][1]), (a[2], b[2], c[2])
         for y in range(top, bottom):
-            span = box
-            if box[1] - box[0] > 6:
-                span = _extend_span((1e30, -1e30), a, b, y + 0.5 - dilation, y + 0.5 + dilation)
-                span = _extend_span(span, b, c, y + 0.5 - dilation, y + 0.5 + dilation)
-                span = _extend_span(span, c, a, y + 0.5 - dilation, y + 0.5 + dilation)
-            left, right = _pixel_range(span[0] - dilation, span[1] + dilation, 0, width)
+            at_a = _barycentric(planes, a, a[0], y + 0.5)
+            span = _clip_span((box[0] - a[0], box[1] - a[0]), at_a[0], slopes[0])
+            span = _clip_span(_clip_span(span, at_a[1], slopes[1]), at_a[2], slopes[2])
+            left, right = _pixel_range(a[0] + span[0], a[0] + span[1], 0, face.shape[1])
             for x in range(left, right):
-                w, pixel = _barycentric(planes, a, x + 0.5, y + 0.5), (unsigned(y), unsigned(x))
-                if min(w[0], w[1], w[2]) >= -1e-9:
-                    z = w[0] * a[2] + w[1] * b[2] + w[2] * c[2]
-                elif margin > 0 and depth[pixel] < 0:
-                    z = -_closest_on_boundary(a, b, c, x + 0.5, y + 0.5)[0]
-                    if z < -margin * margin:
-                        continue
-                else:
-                    continue
-                if z > depth[pixel] and (cutouts is None or not is_cut_out(cutouts, f, w, footprint)):
+                across, pixel = x + 0.5 - a[0], (unsigned(y), unsigned(x))
+                z = inner(at_a, depths) + across * inner(slopes, depths)
+                if z > depth[pixel] and (
+                    cutouts is None or not is_cut_out(cutouts, f, madd(at_a, across, slopes), footprint)
+                ):
                     depth[pixel], face[pixel] = z, f
+
+
+@kernel
+def _dilate(raster: Raster, drawn: Array, first_row: int, stop_row: int, margin: float) -> None:
+    """Give each empty pixel the closest face within the margin. Its depth is then minus the squared distance."""
+    face, depth, vertices, faces = raster
+    for f in drawn:
+        a, b, c = corners(vertices, faces, f)
+        top, bottom = _pixel_range(min(a[1], b[1], c[1]) - margin, max(a[1], b[1], c[1]) + margin, first_row, stop_row)
+        for y in range(top, bottom):
+            span = _extend_span((1e30, -1e30), a, b, y + 0.5 - margin, y + 0.5 + margin)
+            span = _extend_span(span, b, c, y + 0.5 - margin, y + 0.5 + margin)
+            span = _extend_span(span, c, a, y + 0.5 - margin, y + 0.5 + margin)
+            left, right = _pixel_range(span[0] - margin, span[1] + margin, 0, face.shape[1])
+            for x in range(left, right):
+                pixel = unsigned(y), unsigned(x)
+                if depth[pixel] < 0:
+                    z = -_closest_on_boundary(a, b, c, x + 0.5, y + 0.5)[0]
+                    if z >= -margin * margin and z > depth[pixel]:
+                        depth[pixel], face[pixel] = z, f
 
 
 @kernel

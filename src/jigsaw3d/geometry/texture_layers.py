@@ -11,13 +11,14 @@ from ..asset.document import Json
 from ..asset.materials import SlotName, alpha_cutoff, base_tint, emission, slot_of, slot_uv
 from ..core.arrays import Array, f32, i32
 from ..core.colour import to_linear
-from ..core.compiled import inlined, kernel, unsigned
+from ..core.compiled import inlined, kernel
 from ..core.threads import in_parallel
-from ..core.vectors import Vector, row
+from ..core.vectors import Vector, inner
 from ..image.mipmaps import MipChains, Texture, mip_chains
 from ..image.texture_filtering import fetch, mip_level, sample_textures
 from .sampling import sample
 from .surface import Piece, Points, Surface, per_asset
+from .vertex_attributes import column_at_corners, interpolated
 
 _MIN_EMISSION = 0.004
 _MAX_LAMP_AREA = 0.3
@@ -37,20 +38,15 @@ class Layer(NamedTuple):
 
     def at(self, points: Points) -> Array:  # (N, 4) column-major
         """Stored values from 0 to 1 (so sRGB for colours), and white where there is no texture."""
-        face, weights = i32(points.face), f32(points.weights)
+        face = points.face
         if len(self.chains.table):
-            uv, footprint = self._interpolated(self.uv, face, weights), points.footprint * self.density.take(face)
+            uv, footprint = interpolated(self.uv, self.faces, points), points.footprint * self.density.take(face)
             values = sample_textures(self.chains, self.texture.take(face), uv, footprint)
         else:
             values = np.ones((4, len(face)), np.float32).T
         if len(self.tint):
-            _multiply_by_tint(self._interpolated(self.tint, face, weights).T, values.T)
+            _multiply_by_tint(interpolated(self.tint, self.faces, points).T, values.T)
         return values
-
-    def _interpolated(self, attribute: Array, face: Array, weights: Array) -> Array:  # (V, C) -> (N, C) column-major
-        values = np.empty((attribute.shape[1], len(face)), np.float32)
-        _interpolate_columns(attribute, self.faces, face, weights, values)
-        return values.T
 
 
 @per_asset
@@ -155,28 +151,14 @@ def _tinted_layer(surface: Surface, slots: Sequence[Json | None], tints: list[Ar
 
 
 @inlined
-def _interpolate_column(values: Array, column: int, faces: Array, face: int, weights: Vector) -> float:
-    a, b, c = faces[unsigned(face)]
-    a, b, c = values[unsigned(a), column], values[unsigned(b), column], values[unsigned(c), column]
-    return weights[0] * a + weights[1] * b + weights[2] * c
-
-
-@kernel
-def _interpolate_columns(attribute: Array, faces: Array, face: Array, weights: Array, values: Array) -> None:
-    for i in range(len(face)):
-        for column in range(len(values)):
-            values[column, i] = _interpolate_column(attribute, column, faces, face[i], row(weights, i))
-
-
-@inlined
 def is_cut_out(layer: Layer, face: int, weights: Vector, footprint: float) -> bool:
     """The alpha test, at one point of the surface."""
     if layer.cutoff[face] <= 0:
         return False
-    alpha = _interpolate_column(layer.tint, 3, layer.faces, face, weights) if len(layer.tint) else 1.0
+    alpha = inner(column_at_corners(layer.tint, 3, layer.faces, face), weights) if len(layer.tint) else 1.0
     if layer.texture[face] >= 0:
-        u = _interpolate_column(layer.uv, 0, layer.faces, face, weights)
-        v = _interpolate_column(layer.uv, 1, layer.faces, face, weights)
+        u = inner(column_at_corners(layer.uv, 0, layer.faces, face), weights)
+        v = inner(column_at_corners(layer.uv, 1, layer.faces, face), weights)
         level = mip_level(footprint * layer.density[face])
         alpha *= fetch(layer.chains.pixels, layer.chains.table, layer.texture[face], level, u, v)[3]
     return alpha < layer.cutoff[face]

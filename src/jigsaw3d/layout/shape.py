@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..core.arrays import Array, distinct_rows, f32, length
+from ..core.arrays import Array, distinct_rows, f32, i32, length
 from ..core.colour import from_lab, to_lab
 from ..geometry.analysis.edges import welded
 from ..geometry.analysis.parts import parts_of
 from ..geometry.analysis.relief import relief_of
 from ..geometry.interpolation import Scattered
 from ..geometry.surface import Points, Surface, per_asset
+from ..geometry.vertex_attributes import interpolated
 from ..style.analysis import Style
 from ..style.gamut import Gamut
 from .assignment import Preferences, assign_palette
@@ -20,6 +21,8 @@ from .survey import Regions, borders_of, plainness, survey
 _KEY_COLOURS = 8
 _ZONE_FREQUENCY = 3.5
 """In radians along the asset's longest side."""
+_ZONE_STEPS = 1 << 14
+"""Of the table that gives a colour for each level."""
 _EXPOSURE = 4
 """How many of the picture's deviations in lightness part a buried region from an open one."""
 _CARVED, _CARVED_REACH = 0.25, 0.14
@@ -41,14 +44,13 @@ def layout_from_parts(surface: Surface, style: Style, parts: Array, seed: int) -
     # Limbs take the colour that contrasts most with the body's, for its weight.
     contrast = np.minimum(length(keys.colours - to_lab(colours)[:, None]), 50) * np.sqrt(keys.weights)
     accents, zones = from_lab(keys.colours[contrast.argmax(axis=1)]), _colour_zones(surface, keys, seed)
-    fields, pale = _carving_and_thinness(surface), ramp[-3] + style.gamut.bimodality * (ramp[-2] - ramp[-3])
+    (fields, corners), pale = _carving_and_thinness(surface), ramp[-3] + style.gamut.bimodality * (ramp[-2] - ramp[-3])
 
     def at(points: Points) -> Targets:
-        part = parts.take(points.face)
-        carved, thin = np.einsum("nk,nkc->cn", points.weights, fields.take(points.face, axis=0))
-        colour = colours.take(part, axis=0)
+        part, (carved, thin) = parts.take(points.face), interpolated(fields, corners, points).T
+        colour = colours.T.take(part, axis=1).T
         colour += plain**2 * (zones(points.position) - colour)
-        colour += plain * thin[:, None] * (accents.take(part, axis=0) - colour)
+        colour += plain * thin[:, None] * (accents.T.take(part, axis=1).T - colour)
         strength = (1 - _CALM_PARTS * (1 - plain)) * (1 - _CALM_CARVING * carved)
         return Targets.of(colour + carved[:, None] * (pale - colour), strength, freedom * (1 - carved))
 
@@ -61,17 +63,18 @@ def _colour_zones(surface: Surface, keys: Gamut, seed: int) -> Callable[[Array],
     waves, phases = f32(rng.normal(0, _ZONE_FREQUENCY, (3, 6))), f32(rng.uniform(0, 2 * np.pi, 6))
 
     def field(position: Array) -> Array:
-        mirrored = np.column_stack([np.abs(position[:, 0]), position[:, 1:]])
-        return np.cos(mirrored @ waves + phases).mean(axis=1) + position[:, 1]
+        x, y, z = position.T
+        return np.cos(waves.T @ np.stack([np.abs(x), y, z]) + phases[:, None]).mean(axis=0) + y
 
     order = np.argsort(keys.colours[:, 0])
     ends, colours = np.cumsum(keys.weights[order]), from_lab(keys.colours[order]).repeat(2, axis=0)
     shares = (ends[:, None] - keys.weights[order, None] * [0.9, 0.1]).ravel()
     levels = np.quantile(field(points.position), shares, weights=seen, method="inverted_cdf")
+    table = f32([np.interp(np.linspace(levels[0], levels[-1], _ZONE_STEPS), levels, channel) for channel in colours.T])
 
     def at(position: Array) -> Array:
-        value = field(position)
-        return f32(np.column_stack([np.interp(value, levels, channel) for channel in colours.T]))
+        step = (field(position) - float(levels[0])) * ((_ZONE_STEPS - 1) / float(np.ptp(levels) + 1e-9))
+        return table.take(np.rint(step).astype(np.intp), axis=1, mode="clip").T
 
     return at
 
@@ -93,8 +96,8 @@ def _part_colours(surface: Surface, parts: Array, gamut: Gamut, keys: Gamut, see
 
 
 @per_asset
-def _carving_and_thinness(surface: Surface) -> Array:  # (F, 3, 2)
-    """At each corner, from 0 to 1 on a face or a head of hair; and from 0 to 1 on a limb, where normals cancel."""
+def _carving_and_thinness(surface: Surface) -> tuple[Array, Array]:  # (V, 2), and the welded faces (F, 3)
+    """At each vertex, from 0 to 1 on a face or a head of hair; and from 0 to 1 on a limb, where normals cancel."""
     relief, (positions, faces) = relief_of(surface), welded(surface)
     few = np.s_[:: len(relief.heights) // 6000 + 1]
     first, cell = distinct_rows(np.rint(positions * (10 / _CARVED_REACH)).astype(int))  # the means vary slowly
@@ -104,4 +107,4 @@ def _carving_and_thinness(surface: Surface) -> Array:  # (F, 3, 2)
     means = np.nan_to_num(Scattered.of(points, _CARVED_REACH, two_sided=False).at(values, vertices))[cell]
     carving, thinness = 1 - np.exp(-((means[:, 0] / _CARVED) ** 4)), 1 - length(means[:, 1:])
     low, high = np.quantile(thinness[faces[points.face]], [0.55, 0.9])
-    return f32(np.column_stack([carving, np.clip((thinness - low) / max(high - low, 0.2), 0, 1)]))[faces]
+    return f32(np.column_stack([carving, np.clip((thinness - low) / max(high - low, 0.2), 0, 1)])), i32(faces)

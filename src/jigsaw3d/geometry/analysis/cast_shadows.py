@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Array, f32
+from ...core.arrays import GOLDEN_ANGLE, Array, f32
 from ..cameras import Camera
 from ..surface import Points, Surface
 from .occlusion import draw_shadow_maps, shading_groups
@@ -12,7 +12,6 @@ _RADIUS_DEGREES = 11
 """Of the light's disc, as seen from the asset."""
 _BIAS = 2.0
 """How far a point steps off its surface, and towards the light, in pixels of a map."""
-_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 def visible_share(surface: Surface, points: Points, light: Camera) -> Array:  # (N,)
@@ -36,6 +35,6 @@ def visible_share(surface: Surface, points: Points, light: Camera) -> Array:  # 
 def _across_disc(light: Camera) -> list[Camera]:
     """Directions on a Fibonacci spiral."""
     steps = np.arange(_SAMPLES) + 0.5
-    spiral = np.tan(np.radians(_RADIUS_DEGREES)) * np.sqrt(steps / _SAMPLES) * np.exp(1j * _GOLDEN_ANGLE * steps)
+    spiral = np.tan(np.radians(_RADIUS_DEGREES)) * np.sqrt(steps / _SAMPLES) * np.exp(1j * GOLDEN_ANGLE * steps)
     x, y, z = (f32(np.column_stack([spiral.real, spiral.imag, np.ones(_SAMPLES)])) @ light.axes).T
     return list(map(Camera, np.degrees(np.arctan2(x, z)), np.degrees(np.arctan2(y, np.hypot(x, z)))))

@@ -14,18 +14,31 @@ _MAX_COPIES = 4
 def on_first_copies(surface: Surface, points: Points) -> Points:
     """Each point on a doubled face, moved to the earliest face that covers it."""
     originals = _originals(surface)
-    if originals is None or not len(doubled := np.flatnonzero(originals[points.face].max(axis=1) >= 0)):
+    if originals is None or not len(doubled := np.flatnonzero(_is_doubled(surface).take(points.face))):
         return points
     face, weights, best = points.face.copy(), points.weights.copy(), np.full(len(doubled), -0.02)
-    for candidate in originals[points.face[doubled]].T:
-        corners = surface.positions[surface.faces[candidate]].astype(float)
-        gradients = uv_gradients(corners, np.broadcast_to([[0, 0], [1, 0], [0, 1]], (len(corners), 3, 2)))
-        inside = dot(gradients, (points.position[doubled] - corners[:, 0])[:, None])
-        inside = np.column_stack([1 - inside.sum(axis=1), inside])
-        better = (candidate >= 0) & (inside.min(axis=1) > best)
-        best[better] = inside[better].min(axis=1)
-        face[doubled[better]], weights[doubled[better]] = candidate[better], inside[better].clip(0, 1)
+    position = points.position.take(doubled, axis=0)
+    for candidate in originals.take(points.face[doubled], axis=0).T:
+        inside = _barycentric_weights(surface, candidate, position)
+        better = (candidate >= 0) & ((least := inside.min(axis=0)) > best)
+        best[better] = least[better]
+        face[doubled[better]], weights[doubled[better]] = candidate[better], inside.T[better].clip(0, 1)
     return surface.points(face, weights, points.footprint)
+
+
+@per_surface
+def _is_doubled(surface: Surface) -> Array:  # (F,) bool
+    originals = _originals(surface)
+    assert originals is not None
+    return originals.max(axis=1) >= 0
+
+
+def _barycentric_weights(surface: Surface, face: Array, position: Array) -> Array:  # (N,), (N, 3) -> (3, N)
+    distinct, which = np.unique(face, return_inverse=True)
+    corners = surface.positions[surface.faces[distinct]].astype(float)
+    gradients = uv_gradients(corners, np.broadcast_to([[0, 0], [1, 0], [0, 1]], (len(corners), 3, 2)))
+    s, t = dot(gradients.take(which, axis=0), (position - corners[:, 0].take(which, axis=0))[:, None]).T
+    return np.stack([1 - s - t, s, t])
 
 
 def exact_copies(surface: Surface, faces: Array) -> tuple[Array, Array, Array]:  # (M,) -> (C,), (C,), (C, 3)
