@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Array, f32, planes
 from ..core.colour import to_lab
 from ..core.compiled import inlined, kernel, unsigned
+from ..core.vectors import column, squared_distance
 
 _SIDE = 32
 
@@ -20,7 +21,7 @@ def table_nodes() -> tuple[Array, Array]:  # (side³, 3) twice
 
 def look_up(table: Array, colours: Array) -> Array:  # (side³, C), (N, 3 or more) sRGB -> (N, C) column-major
     result = np.empty((table.shape[1], len(colours)), np.float32)
-    _tetrahedral(f32(table), planes(colours), result)
+    _trilinear(f32(table), planes(colours), result)
     return result.T
 
 
@@ -30,17 +31,18 @@ def _node(value: float) -> float:
 
 
 @kernel
-def _tetrahedral(table: Array, colours: Array, result: Array) -> None:
-    """Tetrahedral interpolation: from a cell's darkest node to its lightest, along the largest fraction first."""
+def _trilinear(table: Array, colours: Array, result: Array) -> None:
     for i in range(colours.shape[1]):
+        if i and squared_distance(column(colours, i), column(colours, i - 1)) == 0:  # flat colours are common
+            for c in range(len(result)):
+                result[c, i] = result[c, unsigned(i - 1)]
+            continue
         r, g, b = _node(colours[0, i]), _node(colours[1, i]), _node(colours[2, i])
-        s, t, u = r - int(r), g - int(g), b - int(b)
-        high, low = max(s, t, u), min(s, t, u)
-        middle = s + t + u - high - low
-        first = (int(r) * _SIDE + int(g)) * _SIDE + int(b)
-        last = first + _SIDE**2 + _SIDE + 1
-        second = first + (_SIDE**2 if s == high else _SIDE if t == high else 1)
-        third = last - (1 if u == low else _SIDE if t == low else _SIDE**2)
+        s, t, u, first = r - int(r), g - int(g), b - int(b), (int(r) * _SIDE + int(g)) * _SIDE + int(b)
         for c in range(len(result)):
-            darker = (1 - high) * table[unsigned(first), c] + (high - middle) * table[unsigned(second), c]
-            result[c, i] = darker + (middle - low) * table[unsigned(third), c] + low * table[unsigned(last), c]
+            total = 0.0
+            for corner in range(4):
+                at = first + (corner >> 1) * _SIDE**2 + (corner & 1) * _SIDE
+                weight = (s if corner >> 1 else 1 - s) * (t if corner & 1 else 1 - t)
+                total += weight * ((1 - u) * table[unsigned(at), c] + u * table[unsigned(at + 1), c])
+            result[c, i] = total
