@@ -11,6 +11,8 @@ SNAPSHOT = "control.json"
 """Describes the meshes that Blender wrote last. Every version reads this file first, and checks `VERSION` in it."""
 PREFIX = "jigsaw3d says "
 """Starts each line of JSON that one process prints for the other, among whatever else it prints."""
+HIDDEN_PROPERTY = "jigsaw3d_hidden"
+"""Marks an object that is shown while it is worked on, and is to be written as hidden."""
 
 
 class Failure(Exception):

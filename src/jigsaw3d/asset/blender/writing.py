@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...blender.exchange import HIDDEN_PROPERTY
 from ...core.arrays import Array, f32
 from ...errors import Jigsaw3DError
 from ..container import glb_bytes
 from ..document import Document, Json
 from ..exporters.mtl import MaterialLibrary, exported_uvs
+from ..importers.hidden import HIDDEN
 from ..links import dropping_orphans
 from ..outlines import is_outline
 from ..scene import Primitive, at_rest, placements, primitives_of
@@ -70,7 +72,7 @@ def lost_in_fbx(document: Document) -> list[str]:
     materials = document.all("materials")
     extensions = {name for material in materials for name in material.get("extensions", {})}
     occlusion = ["occlusion maps"] if any("occlusionTexture" in material for material in materials) else []
-    other_scenes = ["other scenes"] if len(document.all("scenes")) > 1 else []
+    other_scenes = ["other scenes"] if sum(scene.get("name") != HIDDEN for scene in document.all("scenes")) > 1 else []
     return [*occlusion, *sorted(extensions), *other_scenes]
 
 
@@ -146,6 +148,12 @@ def _with_numbered_materials(document: Document, numbers: dict[int | None, int])
             primitive_json.pop("extensions", None)
         bare.json["materials"] = [{"name": str(k)} for k in range(len(numbers))]
     if scenes := bare.all("scenes"):
-        bare.json["scenes"], bare.json["scene"] = [scenes[bare.json.get("scene", 0)]], 0
+        shown = scenes.pop(bare.json.get("scene", 0))
+        roots = [root for scene in scenes if scene.get("name") == HIDDEN for root in scene.get("nodes", [])]
+        shown["nodes"] = [*shown.get("nodes", []), *roots]
+        for node in (bare.json["nodes"][index] for index in roots):
+            node["extras"] = {HIDDEN_PROPERTY: True}
+            roots += node.get("children", [])
+        bare.json["scenes"], bare.json["scene"] = [shown], 0
     bare.json.pop("extensionsRequired", None)
     return bare

@@ -11,7 +11,7 @@ from bpy_extras.io_utils import axis_conversion
 from io_scene_fbx import encode_bin, export_fbx_bin, fbx_utils
 from mathutils import Matrix
 
-from ..exchange import Json
+from ..exchange import HIDDEN_PROPERTY, Json
 from .calling import call, replacing
 from .clips import Clips, playing
 
@@ -33,6 +33,9 @@ def export_fbx(path: Path, clips: Clips, fbx: Json | None) -> None:
         root.matrix_local if root.parent else to_file @ root.matrix_world, np.eye(4), atol=1e-4
     ):
         root = None
+    bpy.context.view_layer.update()
+    for obj in (obj for obj in bpy.data.objects if obj.pop(HIDDEN_PROPERTY, False)):
+        obj.hide_viewport = True
     write = encode_bin.write
 
     def edit_and_write(name: str, tree: Any, version: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import bpy
 from mathutils import Matrix
 
-from ..exchange import Json
+from ..exchange import HIDDEN_PROPERTY, Json
 from ..scene.nodes import principled_of
 from ..scene.outline import outline_of
 from .calling import call, replacing
@@ -69,6 +69,8 @@ def open_fbx(path: str, fbx: Json, *, metres_per_unit: float = 1) -> Opened:
     with replacing(import_fbx, "blen_read_animations", read_each_take):
         call(bpy.ops.import_scene.fbx, filepath=path, use_image_search=False, anim_offset=0)
     notes += confine()
+    for obj in (obj for obj in bpy.data.objects if obj.hide_viewport):
+        obj.hide_viewport, obj[HIDDEN_PROPERTY] = False, True  # Blender does not work out where a hidden object is
     for shader in filter(None, map(principled_of, bpy.data.materials)):
         if not fbx["by_blender"]:  # the importer takes reflectivity, which most tools leave high, for metalness
             shader.inputs["Metallic"].default_value = 0
