@@ -146,6 +146,8 @@ def test_projects_are_private_to_their_user(studio, temp, tmp_path, monkeypatch)
     studio.post("projects", {"summary": {"title": "mine"}, "steps": [{}], "position": 0})
     monkeypatch.setattr(app, "is_another_user", lambda _: True)
     assert studio.get("/api/projects") == b"[]"
+    with running_studio(temp, mesh=table) as with_a_file:
+        assert json.loads(with_a_file.get("/api/start"))["given"] == {}
 
 
 @pytest.mark.parametrize(

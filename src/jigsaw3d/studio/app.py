@@ -72,9 +72,10 @@ def studio_app(
 
 def _add_start(app: FastAPI, uploads: Uploads, given: dict[str, Path | None]) -> None:
     @app.get("/api/start")
-    async def starting_point() -> Json:
+    async def starting_point(request: Request) -> Json:
+        offered = {} if is_another_user(request.scope) else given
         return {
-            "given": {kind: uploads.offer(path) for kind, path in given.items() if path},
+            "given": {kind: uploads.offer(path) for kind, path in offered.items() if path},
             "sample": SAMPLE,
             "settings": (settings := settings_of(Options())),
             "material_settings": list(honoured(settings, "material")),

@@ -39,6 +39,9 @@ def viewer_glb(document: Document, up: str = "y") -> bytes:
 
 
 def thumbnail(document: Document) -> str:
+    """Without normal maps, which barely show at this size and would take most of the time."""
+    for material in (document := document.copy()).all("materials"):
+        material.pop("normalTexture", None)
     data = webp_bytes(portrait(Surface.of(document), _THUMBNAIL_SIDE))
     return f"data:image/webp;base64,{base64.b64encode(data).decode()}"
 
