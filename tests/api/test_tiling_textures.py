@@ -112,6 +112,7 @@ def test_a_module_that_shows_a_seamless_texture_once_is_a_tile():
     assert sides(b.grid(), beside=b.cube()) == sides(b.grid(uv=(0, 0.9))) == []
     assert sides(b.grid(), b.RAMP) == sides(b.grid(), np.pad(BRICKS, ((8, 8), (8, 8), (0, 0)))) == []  # pictures
     assert sides(b.cube() | {"TEXCOORD_0": np.tile(b.grid()["TEXCOORD_0"], (6, 1))}) == []  # a crate
+    assert sides(b.grid(), b.CORNERS[:1].repeat(32, axis=0)) == []  # a flag
 
 
 def test_toon_shading_gives_a_tile_a_shadow_that_tiles_too(paint):

@@ -20,8 +20,12 @@ _MIN_FITTED_AREA = 0.5
 _MIN_ASSET_AREA = 0.75
 """Modules that are placed once must be this much of the asset, or they are the ground or the backdrop of a scene."""
 _MAX_SEAM_STEP = 2.5
-_MIN_BORDER_DETAIL = 0.5
-"""The deviation along the border, over that along a typical line. A plain frame also meets itself without a step."""
+_MIN_DETAIL = 0.5
+"""The deviations along the border and across it, over that along a typical line.
+
+A plain frame meets itself without a step too, and so do stripes and gradients.
+"""
+_SAMPLED_LINES = 64
 
 
 @per_asset
@@ -70,8 +74,9 @@ def _seamless_axes(texture: Texture) -> Array:  # (2,) bool
 
     def is_seamless(axis: int) -> bool:
         lines = np.moveaxis(texture.pixels[..., :3], axis, 0)
-        detail = lines[:: len(lines) // 64 + 1].std(axis=1).sum(axis=1)
-        is_patterned = len(lines) > 1 and detail[0] > _MIN_BORDER_DETAIL * np.median(detail) > 0
+        sampled = lines[:: len(lines) // _SAMPLED_LINES + 1]
+        detail, variation = sampled.std(axis=1).sum(axis=1), sampled.std(axis=0).sum(axis=1).mean()
+        is_patterned = min(detail[0], variation) > _MIN_DETAIL * np.median(detail) > 0
         return bool(is_patterned and border_step(texture.pixels, axis) < _MAX_SEAM_STEP)
 
     return np.array([wrap == REPEAT and is_seamless(axis) for wrap, axis in zip(texture.wrap, (1, 0), strict=True)])
