@@ -19,7 +19,8 @@ _REPEAT_TOLERANCE = 0.01
 _MIN_FITTED_AREA = 0.5
 _MIN_ASSET_AREA = 0.75
 """Modules that are placed once must be this much of the asset, or they are the ground or the backdrop of a scene."""
-_MAX_SEAM_STEP = 2.5
+_MAX_SEAM_STEP = 1.6
+"""Seamless photographs have a `border_step` of 1 to 1.5, and a busy painting can have under 2."""
 _MIN_DETAIL = 0.5
 """The deviations along the border and across it, over that along a typical line.
 
