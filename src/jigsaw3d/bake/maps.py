@@ -16,7 +16,7 @@ from ..core.threads import in_background, in_parallel
 from ..geometry.analysis.duplicates import on_first_copies
 from ..geometry.analysis.occlusion import ambient_occlusion
 from ..geometry.surface import Piece, Points, Surface, per_asset
-from ..geometry.texture_layers import Layer, emitted_shares, layer_of, material_layers, old_colours
+from ..geometry.texture_layers import Layer, emitted_shares, layer_of, material_layers, old_colours, values_at
 from ..geometry.uv.page import Page
 from ..image.png import encode_png, with_private_chunk
 from ..image.resizing import resized
@@ -69,7 +69,8 @@ def bake_page(
     orm[:, 0] = ambient
     resampled = {name: (layer, texels.image(0, 0, 0)) for name, layer in resampled_layers(surface, page).items()}
     base_roughness = texels.image(0) if "metallicRoughness" in old or np.ptp(roughness) else None
-    normals = NormalMap(surface, page, frames, texels, old.get("normal"))
+    normals = NormalMap(surface, page, frames, texels, old.pop("normal", None))
+    old.pop("emissive", None)
 
     def bake_texels(texel_ids: Array, rows: Array, points: Points) -> None:
         painted, texel_roughness = paint(on_first_copies(surface, points)), roughness.take(rows)
@@ -77,13 +78,13 @@ def bake_page(
         normals.add(texel_ids, rows, points, painted)
         for layer, image in resampled.values():
             store(image, texel_ids, layer.at(points))
+        old_values = values_at(old, points)
         if "occlusion" in old:
-            old_occlusion = 1 + old_occlusion_strength.take(rows) * (old["occlusion"].at(points)[:, 0] - 1)
+            old_occlusion = 1 + old_occlusion_strength.take(rows) * (old_values["occlusion"][:, 0] - 1)
             store(orm, texel_ids, np.minimum(ambient.take(texel_ids) / np.float32(255), old_occlusion))
         if "metallicRoughness" in old:
-            old_values = old["metallicRoughness"].at(points)
-            store(orm, texel_ids, old_values[:, 2], 2)
-            texel_roughness *= old_values[:, 1]
+            store(orm, texel_ids, old_values["metallicRoughness"][:, 2], 2)
+            texel_roughness *= old_values["metallicRoughness"][:, 1]
         new = np.minimum(texel_roughness, MATTE_ROUGHNESS) if painted.roughness is None else painted.roughness
         texel_roughness = (
             new if painted.coverage is None else texel_roughness + painted.coverage * (new - texel_roughness)

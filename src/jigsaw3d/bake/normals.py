@@ -63,7 +63,7 @@ class NormalMap:
             ]
             from_uv = f32(np.concatenate([f.from_uv * depth for f, depth in zip(self._frames, depths, strict=True)]))
             arrays = np.ascontiguousarray(heights), texels.triangle, texels.rows, from_uv, self._image
-            in_chunks(lambda band: _apply_bump(*arrays, self._page.periodic, band.start, band.stop), texels.size, 128)
+            in_chunks(lambda band: apply_bump(*arrays, self._page.periodic, band.start, band.stop), texels.size, 128)
         return texels.padded(self._image), without_strokes
 
     @cached_property
@@ -101,7 +101,7 @@ def _encode_slopes(image: Array, texel_ids: Array, slope: Array) -> None:
 
 
 @kernel
-def _apply_bump(
+def apply_bump(
     heights: Array, triangle: Array, rows: Array, from_uv: Array, image: Array, periodic: bool, first: int, stop: int
 ) -> None:
     """Perturb the normals by the height map's central differences, with the slope softly limited."""

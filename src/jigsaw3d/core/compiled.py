@@ -5,6 +5,7 @@ under concurrent calls and compiles quickly.
 """
 
 import functools
+import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -26,6 +27,11 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile a function into each kernel that calls it. It cannot allocate, nor be called from Python."""
     return cast(F, _Compiled(function, inline=True))
+
+
+def import_numba() -> None:
+    """For a thread with nothing else to do, while others work towards their first kernel."""
+    importlib.import_module(".numba_dispatch", __package__)
 
 
 class _Compiled:

@@ -36,7 +36,7 @@ def with_crease_lines(paint: Paint, job: Job, options: EngineOptions) -> Paint:
 
     def at(points: Points) -> Painted:
         painted = paint(points)
-        draw(lines, ink, opacity, points.position, points.footprint, shown := painted.stacked())
+        draw_lines(lines, ink, opacity, points.position, points.footprint, shown := painted.stacked())
         return painted._replace(colour=shown[:3].T)
 
     return at
@@ -50,7 +50,7 @@ def lines_of(surface: Surface, width: float) -> Lines:
 
 
 @kernel
-def draw(lines: Lines, ink: Array, opacity: float, position: Array, footprint: Array, shown: Array) -> None:
+def draw_lines(lines: Lines, ink: Array, opacity: float, position: Array, footprint: Array, shown: Array) -> None:
     """Lay the lines over `shown` (4, N). Like a pen's, they swell in the strokes' grooves and thin on their ridges."""
     middle, halves = lines.segments
     found, count, cell = np.empty(len(middle), np.int32), 0, -1

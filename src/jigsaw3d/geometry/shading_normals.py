@@ -5,22 +5,22 @@ from collections.abc import Callable
 import numpy as np
 
 from ..asset.materials import slot_of
-from ..core.arrays import Array, unit
+from ..core.arrays import Array, f32, i32, unit
 from .surface import Piece, Points, Surface
 from .tangents import posed_tangent_basis, viewer_tangents
 from .texture_layers import Layer
+from .vertex_attributes import interpolated
 
 
 def shading_normals(surface: Surface, normal_maps: Layer | None) -> Callable[[Points], Array]:  # -> (N, 3)
     if normal_maps is None:
         return lambda points: points.normal
-    basis = np.concatenate([_normal_map_basis(surface, piece) for piece in surface.pieces]).reshape(-1, 6, 3)
+    basis = f32(np.concatenate([_normal_map_basis(surface, piece) for piece in surface.pieces]).reshape(-1, 6))
+    corners = i32(np.arange(len(basis)).reshape(-1, 3))
 
     def at(points: Points) -> Array:
-        mapped = 2 * normal_maps.at(points)[:, :3] - 1
-        coefficients = np.column_stack([weight * part for weight in points.weights.T for part in mapped.T[:2]])
-        tangential = np.einsum("nk,nkc->nc", coefficients, basis.take(points.face, axis=0))
-        return unit(tangential + points.normal * mapped[:, 2:])
+        (x, y, z), frame = 2 * normal_maps.at(points).T[:3] - 1, interpolated(basis, corners, points).T
+        return unit((x * frame[:3] + y * frame[3:] + z * points.normal.T).T)
 
     return at
 

@@ -1,7 +1,7 @@
 """Sampling an asset's existing textures at surface points, as a viewer would."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -137,10 +137,23 @@ def layer_of(surface: Surface, slots: Sequence[Json | None], *, strokes: bool = 
 
 
 def material_layers(surface: Surface, *, strokes: bool = True) -> dict[SlotName, Layer]:
-    """A Layer for each map besides base colour that any of the asset's materials has."""
+    """A Layer for each map besides base colour that any of the asset's materials has. Packed maps share one."""
     names: tuple[SlotName, ...] = ("metallicRoughness", "normal", "occlusion", "emissive")
     slots = {name: own for name in names if any(own := slots_named(surface, name))}
-    return dict(zip(slots, in_parallel(partial(layer_of, surface, strokes=strokes), slots.values()), strict=True))
+    is_packed = "occlusion" in slots and slots["occlusion"] == slots.get("metallicRoughness")
+    if is_packed:
+        del slots["occlusion"]
+    layers = dict(zip(slots, in_parallel(partial(layer_of, surface, strokes=strokes), slots.values()), strict=True))
+    if is_packed:
+        layers["occlusion"] = layers["metallicRoughness"]
+    return layers
+
+
+def values_at(layers: Mapping[SlotName, Layer], points: Points) -> dict[SlotName, Array]:  # (N, 4) each
+    """`Layer.at` for each, with a shared Layer sampled once."""
+    distinct = {id(layer): layer for layer in layers.values()}
+    values = {key: layer.at(points) for key, layer in distinct.items()}
+    return {name: values[id(layer)] for name, layer in layers.items()}
 
 
 def _tinted_layer(surface: Surface, slots: Sequence[Json | None], tints: list[Array]) -> Layer:

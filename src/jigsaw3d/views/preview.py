@@ -4,6 +4,7 @@ import io
 import itertools
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from ..core.outputs import PREVIEW_OUTPUTS, check_suffix
@@ -11,6 +12,7 @@ from ..core.progress import Progress
 from ..core.threads import in_parallel
 from ..geometry.cameras import Camera
 from ..geometry.surface import Surface
+from ..image.png import encode_png
 from .preview_renderer import PreviewRenderer
 
 _SHEET_POSES: list[tuple[float, float]] = [(30, 18), (0, 0), (90, 0), (210, 18), (300, 45), (150, -30)]
@@ -37,6 +39,8 @@ def preview_bytes(surface: Surface, path: Path, size: int, progress: Progress) -
         sheet = Image.new("RGB", (3 * size, 2 * size))
         for k, frame in enumerate(frames):
             sheet.paste(frame, (k % 3 * size, k // 3 * size))
+        if kind == "PNG":
+            return encode_png(np.asarray(sheet))
         sheet.save(stream, kind, quality=92)
     return stream.getvalue()
 

@@ -18,12 +18,13 @@ from ..asset.materials import (
 from ..asset.outlines import OUTLINE
 from ..core.arrays import Array, dot, f32, unit
 from ..core.colour import to_bytes, to_linear, to_srgb
+from ..core.compiled import import_numba
 from ..core.threads import in_background, in_chunks
 from ..geometry.cameras import Camera, half_extent
 from ..geometry.raster import Raster, seen_points, view
 from ..geometry.shading_normals import shading_normals
 from ..geometry.surface import Points, Surface
-from ..geometry.texture_layers import base_colours, material_layers
+from ..geometry.texture_layers import base_colours, material_layers, values_at
 from .toon_shader import ToonShader
 
 Direction = tuple[float, float, float]
@@ -51,9 +52,12 @@ class PreviewRenderer:
         self._drawn = surface.shown | surface.per_face(
             [piece.visibility.hidden == OUTLINE and piece.placement in outlined for piece in surface.pieces]
         )
-        with in_background(lambda: base_colours(surface)) as colours:
-            self._maps = material_layers(surface)
-        self._colours = colours.result()
+        with (
+            in_background(lambda: base_colours(surface)) as colours,
+            in_background(lambda: material_layers(surface)) as maps,
+        ):
+            import_numba()
+        self._colours, self._maps = colours.result(), maps.result()
         self._is_untextured = not any(slot_of(m, "baseColor") for m in materials) and all(
             (base_tint(primitive)[:, :3] == 1).all() for primitive in {piece.primitive for piece in surface.pieces}
         )
@@ -84,7 +88,7 @@ class PreviewRenderer:
             samples[:, row, :, column][is_smooth] = -1
         pixels, points = seen_points(surface, camera, opaque)
         points = points._replace(footprint=points.footprint * np.float32(_SHARED_FOOTPRINT))
-        image[pixels] = to_bytes(self._shade(points, camera)[:, :3])
+        image.T[:, pixels] = to_bytes(self._shade(points, camera).T[:3])
         colours = image.view("V3").reshape(size, 2, size, 2)
         for row, column in _OTHER_SAMPLES:
             np.copyto(colours[:, row, :, column], colours[:, 0, :, 0], where=is_smooth)
@@ -100,17 +104,21 @@ class PreviewRenderer:
     def _shade(self, points: Points, camera: Camera) -> Array:  # (N, 4) sRGB and alpha
         """Shade in chunks that fit the processor's cache."""
         chunks = in_chunks(lambda part: self._shade_chunk(points.take(part), camera), len(points.face), 1 << 14)
-        return np.concatenate([np.empty((0, 4), np.float32), *chunks])
+        return np.hstack([np.empty((4, 0), np.float32), *(chunk.T for chunk in chunks)]).T
 
     def _shade_chunk(self, points: Points, camera: Camera) -> Array:
         stored = self._colours.at(points)
         if self._is_untextured:
             stored[:, :3] = _CLAY_GREY
-        maps = {name: layer.at(points) for name, layer in self._maps.items()}
-        piece, white, axes = self._surface.piece_of[points.face], np.ones((1, 4), np.float32), f32(camera.axes)
+        maps = values_at(self._maps, points)
+        piece, white, axes = (
+            self._surface.piece_of.take(points.face).astype(np.intp),
+            np.ones((1, 4), np.float32),
+            f32(camera.axes),
+        )
         normal = self._normals(points)
         facing_sign = f32(np.where(self._surface.face_normals.take(points.face, axis=0) @ axes[2] < 0, -1, 1))
-        normal = normal @ axes.T * facing_sign[:, None]
+        normal = (axes @ normal.T * facing_sign).T  # column-major, as colours are
         base = to_linear(stored[:, :3])
         roughness = np.maximum(self._roughness[piece] * maps.get("metallicRoughness", white)[:, 1], 0.15)
         metal = (self._metalness[piece] * maps.get("metallicRoughness", white)[:, 2])[:, None]
@@ -130,10 +138,10 @@ class PreviewRenderer:
         colour = (
             base * (1 - metal) * diffuse[:, None] + (DIELECTRIC_F0 + (base - DIELECTRIC_F0) * metal) * specular[:, None]
         )
-        emitted = self._emission[piece] * to_linear(maps.get("emissive", white)[:, :3])
+        emitted = self._emission.T.take(piece, axis=1).T * to_linear(maps.get("emissive", white)[:, :3])
         colour += emitted
         # The toe of the Khronos PBR Neutral tone map, which subtracts the Fresnel reflection from colours.
-        darkest = np.minimum(colour.T.copy().min(axis=0), 0.08)[:, None]  # by columns, which is far faster
+        darkest = np.minimum(colour.min(axis=1, keepdims=True), 0.08)
         colour -= darkest - 6.25 * darkest**2
         stored[:, :3] = np.where(self._unlit[piece, None], stored[:, :3], to_srgb(colour))
         if len(toon := np.flatnonzero(self._toon.applies[piece])):

@@ -11,7 +11,7 @@ from ...geometry.surface import Points
 from ...image.texture_filtering import sample_textures
 from ...style.strokes import Strokes
 from .discs import Discs
-from .nearest_discs import LAYERS, Nearest, nearest_discs
+from .nearest_discs import LAYERS, DiscSearch, Nearest
 
 _OVERLAP, _BLEND = 0.4, 0.15
 """In shares of the nearest disc's score: how far a high stroke reaches into other discs, and how softly it ends."""
@@ -24,9 +24,10 @@ class Brushwork(NamedTuple):
     height: Array  # (N,) from -1 to 1
 
 
-def brushwork_at(discs: Discs, strokes: Strokes, points: Points, guide: Array, freedom: Array) -> Brushwork:
+def brushwork_at(search: DiscSearch, strokes: Strokes, points: Points, guide: Array, freedom: Array) -> Brushwork:
     """From the guide colours (N, 3) and the layout's freedom (N,)."""
-    nearest, roundness = nearest_discs(discs, points, guide), 1 - discs.squareness
+    discs, nearest = search.discs, search.nearest(points, guide)
+    roundness = 1 - discs.squareness
     overlap, blend = _OVERLAP * roundness, _BLEND * roundness + 1e-3
     shows = nearest.score > (1 - overlap - blend) * nearest.score[0]
     layers = shows.sum(axis=0, dtype=np.int8)

@@ -10,6 +10,7 @@ from ..options import EngineOptions
 from ..protocol import Job, Painting
 from .brushwork import brushwork_at
 from .composition import compose
+from .nearest_discs import DiscSearch
 from .synthesis import synthesise
 from .wrapping import wrapped
 
@@ -35,14 +36,14 @@ def paint_strokes(
     progress("paint", 0.0)
     inputs = style, layout.at, _PICTURE_SIZE * options.stroke_size, options.seed
     discs = recent_results(surface).get(inputs, lambda: synthesise(surface.whole or surface, *inputs))
-    discs = discs if period is None else wrapped(discs, period)
+    search = DiscSearch(discs if period is None else wrapped(discs, period))
 
     def at(points: Points) -> Painted:
         guide = layout.at(points)
         targets = layout.directed(points, guide)
         if not (targets.strength.any() or targets.freedom.any()):
             return Painted(targets.colour, targets.strength)
-        brushwork = brushwork_at(discs, style.strokes, points, guide.colour, targets.freedom)
+        brushwork = brushwork_at(search, style.strokes, points, guide.colour, targets.freedom)
         return Painted(compose(brushwork, targets, style.gamut.ramp), brushwork.height * targets.strength)
 
     return at
