@@ -13,6 +13,7 @@ import jigsaw3d
 from jigsaw3d.api.loaded_asset import LoadedAsset
 from jigsaw3d.asset.materials import Textures, slot_of
 from jigsaw3d.engines.surface.tiles import paint_tile
+from jigsaw3d.geometry.analysis import occlusion
 from jigsaw3d.geometry.surface import Surface
 from jigsaw3d.geometry.uv.tile_surface import tile_surface
 from jigsaw3d.geometry.uv.tiles import find_tiles
@@ -155,6 +156,13 @@ def test_other_maps_keep_their_place_and_vertex_colours_still_shade(paint):
     assert np.abs(v.shown(out, "normal") - v.shown(asset, "normal")).mean() < 1
     before, after = ((v.shown(own)[:, :3] / 255) ** 2.2 * v.inside(own, "COLOR_0") for own in (asset, out))
     assert np.abs(after - before).mean() < 0.005
+
+
+def test_a_tile_is_open_and_holds_no_shadow_maps():
+    surface = Surface.of(wall())
+    flat = tile_surface(surface, find_tiles(surface, 256, "keep")[0])
+    assert occlusion.ambient_occlusion(flat, flat.points(np.arange(2), np.full((2, 3), 1 / 3), 0)).tolist() == [1, 1]
+    assert occlusion._shadow_maps(flat)[1] == []
 
 
 def test_a_level_takes_its_stroke_size_from_its_tiles(tmp_path):

@@ -64,6 +64,8 @@ def _visible_share(maps: ShadowMaps, position: Array, normal: Array) -> Array:  
 
 @per_asset
 def _shadow_maps(surface: Surface) -> tuple[Array, list[ShadowMaps]]:  # (F,) each face's group, or -1
+    if np.ptp(surface.positions, axis=0).min() == 0:  # a plane, such as a tile, cannot shade itself
+        return np.full(len(surface.faces), -1, np.int32), []
     group, casters = shading_groups(surface)
     cameras = all_around(_DIRECTIONS, 1.0)
     return group, [draw_shadow_maps(surface, own, group == k, cameras, _SIZE) for k, own in enumerate(casters)]
