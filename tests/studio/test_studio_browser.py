@@ -70,7 +70,15 @@ def test_from_upload_to_download(open_tab, studio, scene, picture, grey_picture,
     tab.ask("project/state", "m.redraw()")  # as when a draft arrives during a click
     tab.mouse.up()
     tab.drag("#main-crop .frame", (0.5, 0.5), (0.5, 0.5))
+    held = []
+    tab.route(
+        "**/api/style", lambda route: held.append(route), times=1
+    )  # so that the second drop comes during the first
+    tab.drop({"art.png": picture.read_bytes()}, ".part:has-text('Ball[1]')")
+    tab.wait_for(lambda: held)
     tab.drop({"grey.png": grey_picture.read_bytes()}, f".part:has-text('{MARKUP}')")
+    held[0].continue_()
+    tab.wait_until("project/state", "m.state.rules.length === 3")
     tab.locator("#part-crop").get_by_label("Crop width").fill("16")
     tab.keyboard.press("Enter")
     tab.locator("#part-crop").get_by_label("Crop height").fill("")
@@ -98,6 +106,7 @@ def test_from_upload_to_download(open_tab, studio, scene, picture, grey_picture,
     assert (new.json["nodes"], new.json["animations"]) == (old.json["nodes"], old.json["animations"])
     assert v.material(new, 0) == v.material(old, 0)
     assert (look.lock, look.parts[MARKUP].crop, look.options.seed) == (("Crate",), (0, 0, 16, 32), 2)
+    assert list(look.parts) == ["Ball[[]1]", MARKUP]
     assert (look.parts[MARKUP].image.name, len(look.pins), green in look.pins) == ("grey.png", 1, False)
     assert int(green[3:5], 16) > 150 > int(green[1:3], 16)
     assert look.picture.crop[2:] == pytest.approx((96, 64), abs=1)

@@ -160,6 +160,7 @@ def test_no_flag_of_the_command_reaches_the_page():
     assert sum(map(len, texts)) > 10
     assert not [text for own in texts for text in own if re.search(r" --[a-z]", reworded(text))]
     assert reworded("raise --stroke-size or split a--b.glb") == "raise Stroke size or split a--b.glb"
+    assert reworded("try --shading toon --outline 1") == "try Toon and Outline 1"
 
 
 def test_a_look_for_a_diffusion_engine_is_painted_without_it(studio, scene, picture):

@@ -18,6 +18,7 @@ _REWORDINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"--semantic(?!-)": "Match by meaning",
     r"--stroke-size": "Stroke size",
     r"--size\b": "Texture",
+    r"--shading (\w+) (?=--)": lambda flag: f"{flag[1].capitalize()} and ",
     r"--(shading|outline|pixels|voxels)\b": lambda flag: flag[1].capitalize(),
     r"(?<!\S)--([a-z]+)-([a-z]+)": r"\1 \2",
     r"(?<!\S)--(?=[a-z])": "",

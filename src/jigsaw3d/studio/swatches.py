@@ -14,8 +14,8 @@ from ..layout.survey import survey
 from ..options import Options
 from ..style.analysis import Style
 
-_EVERY = np.s_[::4]
-"""Of the survey's points."""
+_MAX_SAMPLES = 1000
+"""For each main colour."""
 
 
 def swatch_of(surface: Surface, colour: str) -> str:
@@ -29,7 +29,8 @@ def swatch_of(surface: Surface, colour: str) -> str:
 def paints_of(loaded: LoadedAsset, look: Look) -> dict[str, str]:
     """By main colour, the median of its layout. A colour that is locked wherever it lies stays itself."""
     surveyed, (names, table) = survey(loaded.surface), _selections(loaded.surface)
-    points, old = surveyed.points.take(_EVERY), from_lab(surveyed.colours[_EVERY])
+    rows = _stratified_rows(loaded.surface)
+    points, old = surveyed.points.take(rows), from_lab(surveyed.colours[rows])
     paint, seen = old.copy(), np.zeros(len(old))
     for key, part in loaded.divided(look).parts.items():
         options = Options(**{**look.settings, **look.part_settings.get(key or "", {})})
@@ -37,12 +38,20 @@ def paints_of(loaded: LoadedAsset, look: Look) -> dict[str, str]:
         layout, own = layout_of(part, style, options, options.seed, look.colour_choices(key)), part.painted[points.face]
         if own.any():
             paint[own] = layout.directed(points.take(own), layout.at(points.take(own))).colour
-            seen[own] = surveyed.visibility[_EVERY][own]
+            seen[own] = surveyed.visibility[rows][own]
     paints = dict(zip(names, names, strict=True))
     for name, weights in zip(names, look_up(table, old).T * seen, strict=True):
         if weights.any() and name not in look.lock:
             paints[name] = to_hex(np.quantile(paint, 0.5, axis=0, weights=weights, method="inverted_cdf"))
     return paints
+
+
+@per_asset
+def _stratified_rows(surface: Surface) -> Array:  # (N,)
+    """Points of the survey, chosen colour by colour, so that the rarest has some."""
+    weights = look_up(_selections(surface)[1], from_lab(survey(surface).colours))
+    strata = map(np.flatnonzero, weights.T)
+    return np.unique(np.concatenate([rows[:: 1 + len(rows) // _MAX_SAMPLES] for rows in strata]))
 
 
 @per_asset

@@ -1,15 +1,14 @@
-// Running one load at a time into each slot. What fails to load leaves the state as it was.
+// Running one load at a time for each place. What fails to load leaves the state as it was.
 
 import { dismiss, showError } from "../panels/notices.js";
 import { withProgress } from "../panels/progress.js";
 
-const running = new Map();
+const running = {};
 
-/** Cancels the slot's earlier work. Errors are shown at `place`. Returns undefined if it fails or is cancelled. */
-export async function loading(place, work, slot = place) {
-  running.get(slot)?.abort();
-  running.set(slot, new AbortController());
-  const { signal } = running.get(slot);
+/** Runs `work` in place of whatever was being loaded there. Returns undefined if it fails or is cancelled. */
+export async function loading(place, work) {
+  running[place]?.abort();
+  const { signal } = (running[place] = new AbortController());
   dismiss(place);
   try {
     return await withProgress("Loading", (report) => work(signal, report));

@@ -8,6 +8,8 @@ import { loading } from "./loading.js";
 
 const LOOK_ONLY_SETTINGS = ["uv", "density"];
 
+let lastPart = Promise.resolve();
+
 /** The fields of the state, less what a look fixed: its scale, its colours, and the settings with no control. */
 export function withoutLook() {
   if (!state.look) return {};
@@ -44,13 +46,13 @@ export async function styleFields(source, signal) {
 
 export const takeStyle = (source) => loading("style", async (signal) => change(await styleFields(source, signal)));
 
-/** The style that the first picture among these files makes, or undefined if it fails. */
-export function loadPartStyle(pattern, files) {
+/** The style that the first picture among these files makes, or undefined if it fails. Calls are answered in order. */
+export function loadPartStyle(files) {
   const load = async (signal, report) => {
     const first = files.find(({ name }) => [undefined, "picture"].includes(kindOf(name)));
     if (!first) throw new Error("A part takes a picture; drop assets and looks elsewhere on the page");
     const source = { upload: await upload([first], signal, report), name: first.name };
     return (await job("style", source, signal).finally(() => discard(source.upload))).style;
   };
-  return loading("part", load, `part ${pattern}`);
+  return (lastPart = lastPart.then(() => loading("part", load)));
 }

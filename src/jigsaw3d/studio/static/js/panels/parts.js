@@ -24,7 +24,7 @@ function choose(part) {
 }
 
 async function takePicture(pattern, files) {
-  const style = await loadPartStyle(pattern, files);
+  const style = await loadPartStyle(files);
   if (!style) return;
   chosen = pattern;
   setRule(pattern, { mode: "own", style });
