@@ -16,7 +16,6 @@ from ..geometry.analysis.creases import CreaseSegments
 from ..geometry.grid import grid_of
 from ..geometry.raster import rasterize
 from ..geometry.surface import Points
-from ..image.mipmaps import MIRROR, Texture, mip_chains
 from ..image.padding import pad
 from ..layout.layout import Targets
 from ..layout.lookup import look_up, table_nodes
@@ -35,7 +34,7 @@ def compile_kernels() -> None:
     apply_bump(image[:1, :1], i32([[0]]), i32([0]), f32(np.zeros((1, 2, 2))), image, False, 0, 1)
     draw_lines(Lines(CreaseSegments(rows, rows), grid, 1.0), rows[0], 1.0, rows, values, f32(np.zeros((4, 2))))
     discs = Discs(rows, rows, rows, rows, rows, f32(np.zeros((2, 4))), grid, 1.0, 1.0, 0.0)
-    strokes = Strokes(mip_chains([Texture(pixel, (MIRROR, MIRROR))] * 2), 1.0, 1.0)
+    strokes = Strokes(pixel[..., :3].copy(), pixel[..., :3].copy(), np.zeros((1, 1), bool))
     compose(brushwork_at(DiscSearch(discs), strokes, points, rows, values), Targets.of(rows), rows)
     pad(pixel, np.zeros((1, 1, 2), np.int16))
     store(image, texels, rows)

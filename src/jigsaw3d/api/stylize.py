@@ -24,6 +24,7 @@ from ..errors import Jigsaw3DError
 from ..geometry.surface import Surface
 from ..layout.direction import ColourChoices
 from ..layout.sources import layout_of, recolouring_for
+from ..layout.survey import survey
 from ..options import Options
 from ..style.analysis import Style
 from ..style.picture import Picture
@@ -36,6 +37,8 @@ from .look import Look, Part, Pins
 from .result import Result
 from .tiled_materials import paint_tiles
 from .upright import turn_upright
+
+_QUICK_ENGINES = ("surface", "material")
 
 
 def stylize(
@@ -90,12 +93,12 @@ def paint_asset(
     with in_background(lambda: {key: Style.of(references[key]) for key in parts}) as analysed:
         options = loaded.fitted_options(look.options, look.stroke_size_world, notes.append)
         # Slow engines wait for the atlas, so that they show their progress and never work on an asset that is refused.
-        is_quick = options.engine_name == "surface" and not options.semantic
+        is_quick = options.engine_name in _QUICK_ENGINES and not options.semantic
         with in_background(lambda: paint_parts(silent) if is_quick else []) as painted:
-            if not options.voxels:
-                loaded.frames(loaded.atlas(loaded.without(loaded.tiles(options), surface), options, stopwatch))
-            if is_quick:
-                stopwatch("paint", 0.0)
+            _prepare_bake(loaded, surface, options, stopwatch)
+            if options.engine_name == "surface":
+                for style in analysed.result().values():
+                    style.strokes.chains()
     styles, paintings = analysed.result(), painted.result() or paint_parts(stopwatch)
     painted_parts = list(zip(parts.values(), styles.values(), paintings, strict=True))
     tiles = paint_tiles(loaded, look, parts, styles, notes.append)
@@ -106,6 +109,14 @@ def paint_asset(
     notes += dict.fromkeys(note for painting in paintings for note in painting.notes)
     views = paintings[0].views if len(paintings) == 1 else ()
     return _finish(loaded, baked, options, notes, look.files, views, stopwatch, partial(fitted_look, loaded, look))
+
+
+def _prepare_bake(loaded: LoadedAsset, surface: Surface, options: Options, progress: Progress) -> None:
+    """Compute and cache what depends on the asset alone: the atlas, its tangent frames and the shadow maps."""
+    if not options.voxels:
+        loaded.frames(loaded.atlas(loaded.without(loaded.tiles(options), surface), options, progress))
+    progress("analyse", 0.0)
+    survey(loaded.surface)
 
 
 def paint_surface(

@@ -6,10 +6,11 @@ import numpy as np
 
 from ..asset.materials import slot_of
 from ..asset.repainting import needs_old_tangents
-from ..core.arrays import Array, f32, length
+from ..core.arrays import Array, cross_product, dot, f32, length
 from ..geometry.surface import Piece, Surface
 from ..geometry.tangents import (
     corner_normals,
+    corner_positions,
     corner_tangents,
     stored_tangents,
     tangent_basis,
@@ -47,8 +48,8 @@ def _piece_frames(surface: Surface, piece: Piece, uv: Array, new_uv: bool) -> Ta
     from_old = np.zeros((len(uv), 3, 2, 2), np.float32)
     if slot := slot_of(primitive.material, "normal"):
         from_old = axes @ tangent_basis(viewer_tangents(primitive), normals).swapaxes(2, 3) * slot.get("scale", 1.0)
-    corners = primitive.positions[primitive.faces].astype(float)
-    object_area = length(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) / 2
+    corners = corner_positions(primitive)
+    object_area = length(cross_product(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) / 2
     scale = np.sqrt(object_area / np.maximum(surface.areas[piece.faces], 1e-18))[:, None, None]
-    from_uv = axes.mean(axis=1) @ uv_gradients(corners, uv.astype(float)).swapaxes(1, 2) * scale
+    from_uv = dot(axes.mean(axis=1)[:, :, None], uv_gradients(corners, np.asfortranarray(uv, float))[:, None]) * scale
     return TangentFrames(tangents, f32(from_old), f32(np.clip(np.nan_to_num(from_uv), -1e6, 1e6)), stored is not None)

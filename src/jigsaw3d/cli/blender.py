@@ -15,7 +15,7 @@ from .look_flags import add_look_flags, style_given
 
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "blender-job", _job)
+    parser = add_command(commands, "blender-job", _job, listed=False)
     parser.add_argument("folder", metavar="DIR", type=Path, help="the folder that the extension writes its objects to")
     parser.add_argument("style", metavar="STYLE", type=Path, nargs="?", help="the picture")
     add_look_flags(parser)

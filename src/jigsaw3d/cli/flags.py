@@ -2,7 +2,7 @@
 
 import argparse
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields
 from typing import Any, TypeAlias
 
@@ -13,13 +13,31 @@ Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 _COMMON = ("size", "seed", "stroke_size", "keep_colour", "strength", "semantic", "shading", "outline")
 """What most people need, which `--help` lists first."""
 _SECTIONS = {option.name: "reading and writing the asset" for option in fields(AssetOptions)}
+_METAVARS = {
+    "allow_folder": "DIR",
+    "semantic_model": "DIR",
+    "cache": "DIR",
+    "blender": "PATH",
+    "light": "AZIMUTH,ELEVATION",
+}
+
+
+class _ShortUsage(argparse.HelpFormatter):
+    """The usage line names only what is required."""
+
+    def add_usage(
+        self, usage: str | None, actions: Iterable[argparse.Action], groups: Any, prefix: str | None = None
+    ) -> None:
+        required = [action for action in actions if action.required or not action.option_strings]
+        super().add_usage(usage, [*required, argparse.Action([], "options", "?")], [], prefix)
 
 
 def add_command(
-    commands: Commands, name: str, run: Callable[[argparse.Namespace], int | None]
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], int | None], *, listed: bool = True
 ) -> argparse.ArgumentParser:
     """The first line of `run`'s docstring is the command's help."""
-    parser = commands.add_parser(name, help=(run.__doc__ or "").partition("\n")[0], description=run.__doc__)
+    summary: dict[str, Any] = {"help": (run.__doc__ or "").partition("\n")[0]} if listed else {}
+    parser = commands.add_parser(name, description=run.__doc__, formatter_class=_ShortUsage, **summary)
     parser.set_defaults(run=run)
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     return parser
@@ -36,7 +54,7 @@ def add_force(parser: argparse.ArgumentParser) -> None:
 
 
 def add_options(parser: argparse.ArgumentParser, names: Collection[str] | None = None, *, of: Any = Options) -> None:
-    """`of` is a dataclass made of `option_field`s."""
+    """`of` is a dataclass made of `option_field`s. Unless a few are picked by name, `--help` has them in sections."""
     for option in fields(of):
         if names is not None and option.name not in names:
             continue
@@ -51,7 +69,8 @@ def add_options(parser: argparse.ArgumentParser, names: Collection[str] | None =
             text += f" (default: {option.default})"
         title = _SECTIONS.get(option.name, title)
         flag = f"--{option.name.replace('_', '-')}"
-        (parser if option.name in _COMMON else section(parser, title)).add_argument(
+        is_in_section = names is None and option.name not in _COMMON
+        (section(parser, title) if is_in_section else parser).add_argument(
             *dict.fromkeys([flag, flag.replace("colour", "color")]),
             dest=f"option_{option.name}",
             default=argparse.SUPPRESS,
@@ -65,4 +84,8 @@ def options_given(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _named(how: dict[str, Any], name: str) -> dict[str, Any]:
-    return {"metavar": name.upper()} | how if "type" in how and not how["choices"] else how
+    return (
+        {"metavar": _METAVARS.get(name, name.rpartition("_")[2].upper())} | how
+        if "type" in how and not how["choices"]
+        else how
+    )

@@ -72,7 +72,7 @@ def _train(args: argparse.Namespace) -> None:
 
 
 def _evaluate(args: argparse.Namespace) -> int:
-    """Score results by the paper's Gram, AdaIN and CLIP measures"""
+    """Score results by their colours, and by the paper's Gram, AdaIN and CLIP measures"""
     options = options_given(args)
     scoring = Scoring(**{field.name: options.pop(field.name) for field in fields(Scoring) if field.name in options})
     require("evaluate", "diffusion", MODULES)

@@ -35,6 +35,17 @@ def dot(a: Array, b: Array) -> Array:  # (..., C), (..., C) -> (...)
     return np.einsum("...c,...c->...", a, b)
 
 
+def cross_product(a: Array, b: Array) -> Array:  # (..., 3) twice -> (..., 3) column-major
+    """Several times as fast as `np.cross` on column-major arrays."""
+    (ax, ay, az), (bx, by, bz) = a.T, b.T
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]).T
+
+
+def at_corners(values: Array, faces: Array) -> Array:  # (V, C), (F, 3) -> (F, 3, C) column-major
+    """NumPy is several times as fast along the faces as along three corners or coordinates."""
+    return values.T.take(faces.T, axis=1).T
+
+
 def length(vectors: Array) -> Array:  # (..., C) -> (...)
     return np.sqrt(dot(vectors, vectors))
 

@@ -1,5 +1,6 @@
 """Dataclasses whose fields are checked options, from which the command makes its flags."""
 
+import functools
 import os
 from dataclasses import Field, field, fields
 from numbers import Integral, Real
@@ -25,6 +26,7 @@ class Checked:
                 _check(option, value)
 
 
+@functools.cache
 def kind_of(option: Field[Any]) -> tuple[type, tuple[str, ...]]:
     """An option's type without its `| None`, and its choices if it has any."""
     kind: Any = get_args(option.type)[0] if type(None) in get_args(option.type) else option.type

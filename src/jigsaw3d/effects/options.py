@@ -18,7 +18,7 @@ class EffectOptions(Checked):
         "pbr", "matte has no metal or gloss; painted has light painted in; toon has light that moves", group="effects"
     )
     light: str = option_field(
-        DEFAULT_LIGHT, "AZIMUTH,ELEVATION of painted light, in degrees; 0 is in front, 90 on the right", group="effects"
+        DEFAULT_LIGHT, "the direction of painted light, in degrees; 0 is in front, 90 on the right", group="effects"
     )
     outline: float = option_field(0.0, "width of an ink outline; 1 suits the asset", (0, MAX_OUTLINE), group="effects")
     pixels: int = option_field(

@@ -13,7 +13,7 @@ from ..asset.materials import MAX_DECODED_PIXELS, Textures, alpha_cutoff, slot_o
 from ..asset.outlines import OUTLINE, is_outline
 from ..asset.scene import Placement, Primitive, at_rest, placements, primitives_of
 from ..asset.visibility import NodeVisibility, is_invisible, node_visibility
-from ..core.arrays import Array, f32, i32, length, unit
+from ..core.arrays import Array, at_corners, cross_product, f32, i32, length, unit
 from ..core.compiled import kernel
 from ..core.limits import MAX_FACES
 from ..core.memo import Memo
@@ -129,8 +129,10 @@ class Surface:
 
     @cached_property
     def _edge_cross_products(self) -> Array:  # (F, 3)
-        a, b, c = (self.positions[self.faces[:, k]] for k in range(3))
-        return np.cross(b - a, c - a) * self.per_face([-1 if piece.mirrored else 1 for piece in self.pieces])[:, None]
+        a, b, c = at_corners(self.positions, self.faces).swapaxes(0, 1)
+        return (
+            cross_product(b - a, c - a) * self.per_face([-1 if piece.mirrored else 1 for piece in self.pieces])[:, None]
+        )
 
     @cached_property
     def areas(self) -> Array:  # (F,)

@@ -4,17 +4,17 @@ import numpy as np
 
 from ..asset.materials import slot_of, slot_uv
 from ..asset.scene import Primitive
-from ..core.arrays import Array, dot, f32, length, row_hashes, sum_by, unit
+from ..core.arrays import Array, at_corners, cross_product, dot, f32, length, row_hashes, sum_by, unit
 from .surface import Piece, Surface
 
 
 def uv_gradients(corners: Array, uv: Array) -> Array:  # (F, 3, 3), (F, 3, 2) -> (F, 2, 3)
     """The gradients of u and v in each face's plane."""
     e1, e2 = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-    normal = np.cross(e1, e2)
+    normal = cross_product(e1, e2)
     normal /= np.maximum(dot(normal, normal), 1e-300)[:, None]
     d1, d2 = uv[:, 1] - uv[:, 0], uv[:, 2] - uv[:, 0]
-    return d1[..., None] * np.cross(e2, normal)[:, None] + d2[..., None] * np.cross(normal, e1)[:, None]
+    return d1[..., None] * cross_product(e2, normal)[:, None] + d2[..., None] * cross_product(normal, e1)[:, None]
 
 
 def face_tangents(corners: Array, uv: Array) -> tuple[Array, Array]:  # (F, 3, 3), (F, 3, 2) -> (F, 3) twice
@@ -25,28 +25,36 @@ def face_tangents(corners: Array, uv: Array) -> tuple[Array, Array]:  # (F, 3, 3
     return unit((e1 * dv2 - e2 * dv1) * sign), unit((e1 * du2 - e2 * du1) * sign)
 
 
+def corner_positions(primitive: Primitive) -> Array:  # (F, 3, 3) float64, in object space
+    return at_corners(primitive.positions.astype(float), primitive.faces)
+
+
 def corner_normals(primitive: Primitive) -> Array:  # (F, 3, 3)
     """Each corner's normal in object space: the file's, or the face normal where it has none."""
-    a, b, c = primitive.positions[primitive.faces].astype(float).swapaxes(0, 1)
-    face_normals = f32(unit(np.cross(b - a, c - a)))[:, None]
-    if primitive.normals is None:
-        return np.repeat(face_normals, 3, axis=1)
-    normals = primitive.normals[primitive.faces]
-    return np.where(normals.any(axis=2, keepdims=True), normals, face_normals)
+    stored = np.zeros_like(primitive.positions) if primitive.normals is None else primitive.normals
+    normals = at_corners(stored, primitive.faces)
+    if (is_missing := ~normals.any(axis=2, keepdims=True)).any():
+        a, b, c = corner_positions(primitive).swapaxes(0, 1)
+        np.copyto(normals, unit(cross_product(b - a, c - a))[:, None], "same_kind", is_missing)
+    return normals
 
 
 def corner_tangents(primitive: Primitive, uv: Array) -> Array:  # (F, 3, 2) -> (F, 3, 4)
     """Tangents as in MikkTSpace: angle-weighted means over corners that share position, normal, UV and handedness."""
-    corners, normals = primitive.positions[primitive.faces].astype(float), corner_normals(primitive)
-    tangent, bitangent = face_tangents(corners, uv.astype(float))
+    corners, normals, uv = corner_positions(primitive), corner_normals(primitive), np.asfortranarray(uv, float)
+    tangent, bitangent = face_tangents(corners, uv)
     sides = unit(np.roll(corners, -1, axis=1) - corners)
     angles = np.arccos(np.clip(-dot(sides, np.roll(sides, 1, axis=1)), -1, 1))
-    w = np.where(dot(normals, np.cross(tangent, bitangent)[:, None]) < 0, -1, 1)
+    w = 1 - 2 * (dot(normals, cross_product(tangent, bitangent)[:, None]) < 0)[..., None]
     projected = unit(tangent[:, None] - normals * dot(normals, tangent[:, None])[..., None]) * angles[..., None]
-    keys = np.concatenate([f32(corners), normals, f32(uv), f32(w[..., None])], axis=2).reshape(-1, 9)
-    group = np.unique(row_hashes(keys), return_inverse=True)[1]
-    total = sum_by(group, projected.reshape(-1, 3), group.max() + 1)[group]
-    return f32(np.concatenate([in_plane(total, normals.reshape(-1, 3)).reshape(-1, 3, 3), w[..., None]], axis=2))
+
+    def by_corner(*arrays: Array, dtype: type = np.float32) -> Array:  # (F, 3, C) each -> (3F, their Cs)
+        return np.vstack([values.T.reshape(-1, w.size) for values in arrays], dtype=dtype).T
+
+    group = np.unique(row_hashes(by_corner(corners, normals, uv, w)), return_inverse=True)[1]
+    total = sum_by(group, by_corner(projected, dtype=float), group.max() + 1).T.take(group, axis=1).T
+    in_planes = in_plane(total, by_corner(normals))
+    return np.vstack([in_planes.T, by_corner(w).T], dtype=np.float32).reshape(4, 3, -1).T
 
 
 def stored_tangents(primitive: Primitive) -> Array | None:  # (F, 3, 4)
@@ -69,13 +77,14 @@ def viewer_tangents(primitive: Primitive) -> Array:  # (F, 3, 4)
 
 def tangent_basis(tangents: Array, normals: Array) -> Array:  # (..., 4), (..., 3) -> (..., 2, 3)
     """The tangent and the bitangent."""
-    return np.stack([tangents[..., :3], np.cross(normals, tangents[..., :3]) * tangents[..., 3:]], axis=-2)
+    tangent = tangents[..., :3]
+    return np.stack([tangent.T, (cross_product(normals, tangent) * tangents[..., 3:]).T], axis=1).T
 
 
 def posed_tangent_basis(surface: Surface, piece: Piece, tangents: Array) -> Array:  # (F, 3, 4) -> (F, 3, 2, 3)
     """Tangents and bitangents in the working frame, transformed by each face's deformation gradient."""
     primitive, faces = piece.primitive, surface.faces[piece.faces]
-    local, posed = primitive.positions[primitive.faces].astype(float), surface.positions[faces]
+    local, posed = corner_positions(primitive), surface.positions[faces]
     edge_gradients = uv_gradients(local, np.broadcast_to([[0, 0], [1, 0], [0, 1]], (len(local), 3, 2)))
     deformation = edge_gradients.swapaxes(1, 2) @ (posed[:, 1:] - posed[:, :1])
     moved, normals = (

@@ -16,7 +16,7 @@ from ..image.resizing import resized
 from .gamut import Gamut
 from .outliers import outlier_mask
 from .reference import Reference
-from .strokes import Strokes, strokes_of
+from .strokes import Strokes
 
 _SIDES = (384, 112, 48)
 """The resolutions at which strokes, colours and outliers are measured."""
@@ -75,7 +75,7 @@ class Style:
         return cls(
             reference=reference,
             gamut=Gamut.of(f32(small)[mask] / 255, density[mask], purity[mask], f32(image)[fine_mask] / 255),
-            strokes=strokes_of(reference.pixels, median, outliers),
+            strokes=Strokes(reference.pixels, median, outliers),
             base=base,
             usable=mask & ~outliers,
             density=f32(density),

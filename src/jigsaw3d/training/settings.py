@@ -39,7 +39,7 @@ class Recipe(Checked):
     jigsaw: bool = setting("pairs", True, "shuffle and mask each reference")
     patch_size: int | None = setting("pairs", None, "in pixels (default: an eighth of a view)", (1, 2048))
     min_mask_ratio: float = setting("pairs", 0.0, "the least fraction of patches that is masked", (0, 1))
-    mask_ratio: float = setting("pairs", 0.25, "the greatest fraction", (0, 1))
+    mask_ratio: float = setting("pairs", 0.25, "the greatest fraction of patches that is masked", (0, 1))
     dropout: float = setting("pairs", 0.1, "chance of dropping the text, the reference, and both", (0, 1))
     recolour: float = setting("pairs", 0.0, "chance of giving a pair other colours, for small datasets", (0, 1))
 

@@ -5,6 +5,7 @@ import numpy as np
 from ...bake.paint import Paint, Painted
 from ...core.arrays import f32, i32
 from ...core.progress import Progress
+from ...core.threads import in_background
 from ...geometry.surface import Points, Surface
 from ...image.mipmaps import REPEAT, Texture, mip_chains
 from ...style.reference import Reference
@@ -34,13 +35,14 @@ def paint_material(surface: Surface, reference: Reference, options: EngineOption
     span = tile_width * options.stroke_size
     texel_density = options.size / max(surface.painted_area, 1e-12) ** 0.5
     side = int(np.clip(min(span * texel_density, tile_width * reference.mask.size**0.5), *_TILE_SIDE_RANGE))
-    exemplar = Exemplar.of(reference, side / tile_width)
-    zoom = side / tile_width / exemplar.mask.size**0.5
-    tile = quilt(exemplar, side, side, zoom, np.random.default_rng(options.seed), progress)
+    seam_radius = _SEAM_RADIUS * min(options.stroke_size, 2)
+    with in_background(lambda: seams_of(surface, charts_of(surface), seam_radius)) as found:
+        exemplar = Exemplar.of(reference, side / tile_width)
+        zoom = side / tile_width / exemplar.mask.size**0.5
+        tile = quilt(exemplar, side, side, zoom, np.random.default_rng(options.seed), progress)
     chains = mip_chains([Texture(tile, (REPEAT, REPEAT))])
-
-    charts, seam_radius = charts_of(surface), _SEAM_RADIUS * min(options.stroke_size, 2)
-    seams, in_tiles = seams_of(surface, charts, seam_radius), charts._replace(maps=f32(charts.maps / span))
+    charts = charts_of(surface)
+    seams, in_tiles = found.result(), charts._replace(maps=f32(charts.maps / span))
 
     def paint_points(points: Points) -> Painted:
         sampled = np.empty((len(points.face), 4), np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array, f32
 from ...core.compiled import kernel, unsigned
-from ...core.vectors import column, cross, inner, madd, minus, put_column, row, scaled
+from ...core.vectors import Vector, column, cross, inner, madd, minus, put_column, row, scaled
 from ...geometry.surface import Points
 from ...image.texture_filtering import sample_textures
 from ...style.strokes import Strokes
@@ -27,13 +27,14 @@ class Brushwork(NamedTuple):
 def brushwork_at(search: DiscSearch, strokes: Strokes, points: Points, guide: Array, freedom: Array) -> Brushwork:
     """From the guide colours (N, 3) and the layout's freedom (N,)."""
     discs, nearest = search.discs, search.nearest(points, guide)
-    roundness = 1 - discs.squareness
+    chains, roundness = strokes.chains(), 1 - discs.squareness
     overlap, blend = _OVERLAP * roundness, _BLEND * roundness + 1e-3
     shows = nearest.score > (1 - overlap - blend) * nearest.score[0]
     layers = shows.sum(axis=0, dtype=np.int8)
     uv, footprint = np.empty((2, count := np.count_nonzero(shows)), np.float32), np.empty(count, np.float32)
-    _places_in_picture(discs, strokes, points, nearest.disc, layers, uv, footprint)
-    over, under = sample_textures(strokes.chains, 0, uv.T, footprint), sample_textures(strokes.chains, 1, uv.T, 0)
+    extent = strokes.width, strokes.height, float(chains.table[0, 0, 1])
+    _places_in_picture(discs, extent, points, nearest.disc, layers, uv, footprint)
+    over, under = sample_textures(chains, 0, uv.T, footprint), sample_textures(chains, 1, uv.T, 0)
     found = Brushwork(np.zeros_like(nearest.base), guide.T.copy(), guide.T.copy(), np.zeros(len(guide), np.float32))
     _blend(discs.base, nearest, layers, over.T, under.T, f32(freedom), roundness, overlap, blend, *found)
     return found
@@ -41,10 +42,14 @@ def brushwork_at(search: DiscSearch, strokes: Strokes, points: Points, guide: Ar
 
 @kernel
 def _places_in_picture(
-    discs: Discs, strokes: Strokes, points: Points, disc: Array, layers: Array, uv: Array, footprint: Array
+    discs: Discs, extent: Vector, points: Points, disc: Array, layers: Array, uv: Array, footprint: Array
 ) -> None:
-    """Point by point, where each of its layers lies in the picture, and its footprint there in pixels."""
-    density, pair = strokes.chains.table[0, 0, 1] / strokes.width / discs.picture_size, 0
+    """Point by point, where each of its layers lies in the picture, and its footprint there in pixels.
+
+    `extent` is the picture's width and height, and its width in pixels.
+    """
+    width, height, pixels = extent
+    density, pair = pixels / width / discs.picture_size, 0
     for i in range(len(layers)):
         p, m = row(points.position, i), row(points.normal, i)
         for layer in range(layers[i]):
@@ -52,8 +57,8 @@ def _places_in_picture(
             n, u, d = row(discs.normal, j), row(discs.tangent, j), minus(p, row(discs.position, j))
             flat = madd(d, -inner(d, n) / max(1 + inner(m, n), 0.5), m)  # exact across a hinge
             dx, dy = inner(flat, u) / discs.picture_size, inner(flat, cross(u, n)) / discs.picture_size
-            uv[0, k] = (discs.pose[j, 0] + discs.pose[j, 2] * dx - discs.pose[j, 3] * dy) / strokes.width
-            uv[1, k] = (discs.pose[j, 1] + discs.pose[j, 3] * dx + discs.pose[j, 2] * dy) / strokes.height
+            uv[0, k] = (discs.pose[j, 0] + discs.pose[j, 2] * dx - discs.pose[j, 3] * dy) / width
+            uv[1, k] = (discs.pose[j, 1] + discs.pose[j, 3] * dx + discs.pose[j, 2] * dy) / height
             footprint[k], pair = points.footprint[i] * density, pair + 1
 
 

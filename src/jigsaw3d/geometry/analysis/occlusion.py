@@ -120,20 +120,21 @@ def shading_groups(surface: Surface) -> tuple[Array, list[Array]]:  # (F,), (M,)
 def draw_shadow_maps(
     surface: Surface, casters: Array, receivers: Array, poses: Sequence[Camera], max_size: int
 ) -> ShadowMaps:  # (M,) faces, (F,) bool
-    used = np.bincount(surface.faces[casters].ravel()).nonzero()[0]
-    around = np.vstack([surface.positions[used], surface.positions[surface.faces[receivers]].reshape(-1, 3)])
+    is_used, is_receiver = (
+        np.bincount(surface.faces[own].ravel(), minlength=len(surface.positions)) > 0 for own in (casters, receivers)
+    )
+    around = np.asfortranarray(surface.positions[is_used | is_receiver])
     centre = (around.min(axis=0) + around.max(axis=0)) / 2
     span = 2.05 * float(length(around - centre).max())
     size, cameras = int(np.clip(max_size * span, _MIN_SIZE, max_size)), [replace(c, span=span) for c in poses]
     materials = [piece.primitive.material for piece in surface.pieces]
     two_sided = surface.per_face([bool(material.get("doubleSided")) for material in materials])[casters]
-    layer, positions, normals = old_colours(surface), surface.positions[used] - centre, surface.face_normals[casters]
+    layer, positions, normals = old_colours(surface), surface.positions[is_used] - centre, surface.face_normals[casters]
     if len(layer.cutoff):
         blended = surface.per_face([material.get("alphaMode") == "BLEND" for material in materials])
         layer = layer._replace(cutoff=f32(np.where(blended, _OPAQUE_ALPHA, layer.cutoff)))
 
-    faces = np.empty_like(surface.faces)  # only the casters' rows are read
-    faces[casters] = np.searchsorted(used, surface.faces[casters])
+    faces = i32(np.cumsum(is_used) - 1)[surface.faces]  # only the casters' rows are read
     homogeneous, matrices = (
         f32(np.pad(positions, ((0, 0), (0, 1)), constant_values=1)),
         f32([c.matrix(size) for c in cameras]),

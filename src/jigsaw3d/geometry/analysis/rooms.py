@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, f32
+from ...core.arrays import Array, at_corners, f32
 from ..sampling import sample
 from ..surface import Points, Surface
 
@@ -41,7 +41,7 @@ class Rooms(NamedTuple):
 
 def find_rooms(surface: Surface, walls: Array, sky: Callable[[Array], Array]) -> Rooms | None:  # (M,) faces
     """`sky` gives the share of all directions in which positions (N, 3) see out."""
-    corners, areas = surface.positions[surface.faces[walls]], surface.areas[walls].astype(float)
+    corners, areas = at_corners(surface.positions, surface.faces[walls]), surface.areas[walls].astype(float)
     if not areas.sum() > 0:
         return None
     low, sides = corners.min(axis=(0, 1)), np.ptp(corners, axis=(0, 1))

@@ -20,7 +20,7 @@ def layout_fault(surface: Surface, page: Page) -> str:
     total, covered = areas.sum(dtype=float), np.abs(uv_areas(page.uv))
     if total == 0:
         return ""
-    if np.ptp(page.uv, axis=1).max() > 1.001 or (page.wraps and covered.sum() > 1.001):
+    if np.ptp(np.asfortranarray(page.uv), axis=1).max() > 1.001 or (page.wraps and covered.sum() > 1.001):
         return "tiling"
     if covered.sum() > 1.01:
         return "overlapping"
