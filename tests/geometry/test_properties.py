@@ -76,6 +76,22 @@ def test_the_rasteriser_agrees_with_a_brute_force_reference(rng, count, size):
 
 
 @seeded
+@given(rngs, st.integers(1, 6))
+def test_a_margin_gives_each_empty_pixel_its_closest_face(rng, count):
+    vertices, faces = f32(rng.uniform(0, 24, (count * 3, 3)) * [1, 1, 0]), i32(np.arange(count * 3).reshape(-1, 3))
+    plain, wide = (rasterize(vertices, faces, 24, margin=margin).face.ravel() for margin in (0, 2))
+    starts, centres = (
+        vertices[faces, :2].astype(float),
+        np.mgrid[:24, :24][::-1].reshape(2, -1, 1, 1).transpose(1, 2, 3, 0) + 0.5,
+    )
+    edges, offsets = np.roll(starts, 1, axis=1) - starts, centres - starts
+    along = ((offsets * edges).sum(axis=3) / (edges**2).sum(axis=2)).clip(0, 1)
+    distances = np.linalg.norm(offsets - along[..., None] * edges, axis=3).min(axis=2)
+    closest = np.where(distances.min(axis=1) <= 2, distances.argmin(axis=1), -1)
+    assert np.array_equal(wide, np.where(plain >= 0, plain, closest))
+
+
+@seeded
 @given(rngs, st.sampled_from([1, 5, 60]))
 def test_samples_are_uniform_for_any_tessellation(rng, cells):
     mesh, spacing = b.grid(cells), 0.025

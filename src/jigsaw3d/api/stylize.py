@@ -96,6 +96,8 @@ def paint_asset(
         is_quick = options.engine_name in _QUICK_ENGINES and not options.semantic
         with in_background(lambda: paint_parts(silent) if is_quick else []) as painted:
             _prepare_bake(loaded, surface, options, stopwatch)
+            if is_quick:
+                stopwatch("paint", 0.0)
             if options.engine_name == "surface":
                 for style in analysed.result().values():
                     style.strokes.chains()
