@@ -99,7 +99,7 @@ def trained(name, assets, recipe, folder):
 def untrained(temperature):
     def votes(problem):
         shares = problem.values / problem.values.sum(axis=1, keepdims=True)
-        return reference_attention(problem.queries, problem.keys, shares, temperature)[0]
+        return reference_attention(problem.queries, problem.keys, shares, temperature)
 
     return votes
 

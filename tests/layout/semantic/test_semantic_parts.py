@@ -11,7 +11,7 @@ from jigsaw3d.geometry.surface import Surface
 from jigsaw3d.layout.semantic.attention import centred, reference_attention
 from jigsaw3d.layout.semantic.cells import cell_colouring, cells_of
 from jigsaw3d.layout.semantic.contrast import contrasted
-from jigsaw3d.layout.semantic.palette import palette_of, relit
+from jigsaw3d.layout.semantic.palette import Merging, palette_of, relit
 from jigsaw3d.layout.semantic.pinhole import Pinhole
 from jigsaw3d.layout.semantic.propagation import Ties, graph_of, propagated
 from jigsaw3d.layout.semantic.symmetry import mirrors_of
@@ -22,9 +22,9 @@ def test_attention_finds_the_values_whatever_the_order_of_the_keys(seed):
     rng = np.random.default_rng(seed)
     keys, values, order = centred(rng.normal(size=(40, 32))), rng.dirichlet(np.ones(5), 40), rng.permutation(40)
     queries = centred(keys + rng.normal(0, 0.03, keys.shape))
-    found = reference_attention(queries, keys, values)[0]
+    found = reference_attention(queries, keys, values)
     assert np.allclose(found, values, atol=0.02)
-    assert np.allclose(found, reference_attention(queries, keys[order], values[order])[0], atol=1e-5)
+    assert np.allclose(found, reference_attention(queries, keys[order], values[order]), atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -75,7 +75,7 @@ def test_shades_of_one_colour_merge():
     rng, colours = np.random.default_rng(0), to_lab(np.array(list(cottages.COLOURS.values())))
     truth = rng.integers(len(colours), size=3000)
     lab = relit(colours[truth], rng.uniform(-0.15, 0.05, (3000, 1)))
-    palette = palette_of(lab, np.ones(3000), 32, 13)
+    palette = palette_of(lab, np.ones(3000), Merging(32, 13))
     assert len(palette.colours) == len({*zip(truth, palette.labels(lab), strict=True)}) == len(colours)
 
 

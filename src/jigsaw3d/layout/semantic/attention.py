@@ -18,16 +18,15 @@ def reference_attention(
     keys: Array,  # (M, C) from `centred`
     values: Array,  # (M, K)
     temperature: float = TEMPERATURE,
-) -> tuple[Array, Array]:  # (N, K), (N,)
-    """softmax(QKᵀ / temperature) V, and each query's best cosine similarity.
+) -> Array:  # (N, K)
+    """softmax(QKᵀ / temperature) V.
 
     Half-steps of Sinkhorn's column normalisation hold back hubs: keys that are near to every query.
     """
     weights = queries @ keys.T
-    best = weights.max(axis=1)
-    weights -= best[:, None]
+    weights -= weights.max(axis=1, keepdims=True)
     np.exp(weights / np.float32(temperature), out=weights)
     scales = np.ones(len(keys), np.float32)
     for _ in range(_BALANCING_STEPS):
         scales /= np.sqrt(scales * ((1 / (weights @ scales)) @ weights) + 1e-6)
-    return weights @ (scales[:, None] * f32(values)) / (weights @ scales)[:, None], best
+    return weights @ (scales[:, None] * f32(values)) / (weights @ scales)[:, None]

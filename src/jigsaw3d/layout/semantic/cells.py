@@ -13,9 +13,16 @@ from ...geometry.surface import Points, Surface, per_asset
 
 _MAX_CELLS = 6000
 _FLAT_DEGREES, SMOOTH_DEGREES = 1.5, 32
+"""Edges that bend less than these lie within a facet, and within a segment."""
+_NORMAL_BINS, _NORMAL_OFFSET = 16, 0.37
+"""A facet's normals share one bin, so that it cannot creep round a curve. The offset keeps the axes off bins' edges."""
 _BLEND_REACH, _BLEND_SHARPNESS = 1.8, 5
+"""How far patches are interpolated, in their sides, and the power of the colours' shares that sharpens borders."""
 _FINEST, _GROWTH = 0.012, 1.25
 """The side of the first grid that small facets are merged on, and its growth until they are few enough."""
+_SPECK, _LARGE_FACET = 1 / 8, 1 / 2
+"""In squares of that grid: the area below which a segment joins others, and above which a facet stays alone."""
+_VERTICES_AT_ONCE = 2**16
 
 
 class Cells(NamedTuple):
@@ -31,14 +38,15 @@ class Cells(NamedTuple):
     borders: Edges
     """Between cells; `faces` holds these."""
 
+    def segment_of(self, faces: Array | slice) -> Array:
+        return self.segment[self.of_face[faces]]
+
 
 @per_asset
 def cells_of(surface: Surface) -> Cells:
     edges, count, twin = edges_of(surface), len(surface.faces), _painted_twins(surface)
     segment = components(edges.faces[np.abs(edges.bend_degrees) < SMOOTH_DEGREES], count)
-    direction = np.floor(surface.face_normals * 16 + 0.37).astype(np.int32) @ i32([4096, 64, 1])
-    flat = (np.abs(edges.bend_degrees) < _FLAT_DEGREES) & np.equal(*direction[edges.faces].T)
-    first, facet = np.unique(components(edges.faces[flat], count)[twin], return_index=True, return_inverse=True)[1:]
+    first, facet = np.unique(_facets(surface, edges)[twin], return_index=True, return_inverse=True)[1:]
     areas, middles = (surface.areas + 1e-12) * (twin == np.arange(count)), surface.positions[surface.faces].mean(axis=1)
     facets = twin[first]
     patch, side = _patches(np.bincount(facet, areas), middles[facets], surface.face_normals[facets], segment[facets])
@@ -65,14 +73,14 @@ def cell_colouring(surface: Surface, colours: Array) -> Callable[[Points], Array
     vertices, corner = np.unique(surface.faces[merged], return_index=True)
     face = i32(np.flatnonzero(merged)[corner // 3])
     centres = Points(cells.face, cells.centre, cells.area, cells.centre, cells.normal)
-    field = Scattered.of(centres, _BLEND_REACH * cells.side, bodies=cells.segment[cells.of_face])
+    field = Scattered.of(centres, _BLEND_REACH * cells.side, bodies=cells.segment_of(slice(None)))
     by_vertex, one_hot = np.zeros_like(surface.positions), f32(np.eye(len(first))[labels])
-    for some in np.array_split(np.arange(len(face)), len(face) // 2**16 + 1):
+    for some in np.array_split(np.arange(len(face)), len(face) // _VERTICES_AT_ONCE + 1):
         position = surface.positions[vertices[some]]
         places = Points(face[some], position, position, position, surface.face_normals[face[some]])
         shares = np.nan_to_num(field.at(one_hot, places)) ** _BLEND_SHARPNESS
-        own = 1e-12 * by_face[face[some]]
-        by_vertex[vertices[some]] = (shares @ colours[first] + own) / (shares.sum(axis=1, keepdims=True) + 1e-12)
+        fallback = 1e-12 * by_face[face[some]]  # where no patch is within reach
+        by_vertex[vertices[some]] = (shares @ colours[first] + fallback) / (shares.sum(axis=1, keepdims=True) + 1e-12)
 
     def at(points: Points) -> Array:
         result, own = by_face.take(points.face, axis=0), np.flatnonzero(merged.take(points.face))
@@ -80,6 +88,13 @@ def cell_colouring(surface: Surface, colours: Array) -> Callable[[Points], Array
         return result
 
     return at
+
+
+def _facets(surface: Surface, edges: Edges) -> Array:  # (F,)
+    """Labels of the connected sets of coplanar faces."""
+    direction = np.floor(surface.face_normals * _NORMAL_BINS + _NORMAL_OFFSET).astype(np.int32) @ i32([2**12, 2**6, 1])
+    flat = (np.abs(edges.bend_degrees) < _FLAT_DEGREES) & np.equal(*direction[edges.faces].T)
+    return components(edges.faces[flat], len(surface.faces))
 
 
 def _painted_twins(surface: Surface) -> Array:  # (F,)
@@ -90,14 +105,18 @@ def _painted_twins(surface: Surface) -> Array:  # (F,)
 
 
 def _patches(area: Array, place: Array, normal: Array, segment: Array) -> tuple[Array, float]:  # of the facets
-    """Small facets merge if they share a grid's cell, a segment and roughly a direction. Specks ignore segments."""
+    """Small facets merge if they share a grid's cell, a segment and roughly a direction. Specks ignore segments.
+
+    Returns each facet's patch, and the side of the grid.
+    """
     patch, side = np.arange(len(area)), _FINEST / _GROWTH
     facing, segment_area = np.hstack([normal, -normal]).argmax(axis=1), np.bincount(segment, area)[segment]
     side = max(side, (area[area < 4 * _FINEST**2].sum() / _MAX_CELLS) ** 0.5)
     while patch.max() >= _MAX_CELLS:
         side *= _GROWTH
         grid = np.floor((place + 1) / side).astype(np.int64) @ [2**24, 2**14, 2**4] + facing
-        keys = np.column_stack([np.where(segment_area < side**2 / 8, -1, segment), grid])
-        keys[area > side**2 / 2, 0] = -2 - np.flatnonzero(area > side**2 / 2)
+        keys = np.column_stack([np.where(segment_area < _SPECK * side**2, -1, segment), grid])
+        alone = np.flatnonzero(area > _LARGE_FACET * side**2)
+        keys[alone, 0] = -2 - alone
         patch = distinct_rows(keys)[1]
     return patch, side

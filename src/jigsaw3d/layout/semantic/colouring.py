@@ -15,7 +15,7 @@ from .cells import cell_colouring, cells_of
 from .contrast import balanced, contrasted, surroundings
 from .details import decal_of, with_decals
 from .matching import picture_votes, self_votes, token_histograms
-from .palette import Palette, palette_of, without_gloss
+from .palette import Merging, Palette, palette_of, without_gloss
 from .projection import Projection, observed_votes, projection_of
 from .propagation import Ties, graph_of, propagated
 from .symmetry import mirrors_of
@@ -49,8 +49,9 @@ _MATCHED_TIES = Ties(
 """Far stronger, since matches are far less sure than what a fitted camera sees."""
 _SELF_ATTENTION = 0.015
 """The weight of a vote by likeness to the cells that the picture shows, against what it shows of the cell itself."""
-_UNLIT_SHADE, _UNLIT_APART, _LIT_SHADE, _LIT_APART = 30, 10, 32, 13
-"""For `palette_of`. Lightness says less where the light has not been taken out."""
+_UNLIT, _LIT = Merging(lightness_weight=30, distance=10), Merging(lightness_weight=32, distance=13)
+"""One material's colours spread further where the light has not been taken out."""
+_UNTIED_VOTE = 1e-6
 _RIDGE_CONTRAST = 0.1
 """How much two parts need to differ if they meet at a ridge, as the faces of one beam do."""
 
@@ -70,7 +71,7 @@ def _projected_votes(surface: Surface, comparison: Comparison) -> Votes:
     cells, poses = cells_of(surface), zip(comparison.figures, comparison.cameras, strict=True)
     projections = [projection_of(surface, cells, figure, camera) for figure, camera in poses]
     lab = np.vstack([own.lab[own.sight.mask] for own in projections])
-    palette = palette_of(lab, np.concatenate([own.weights for own in projections]), _UNLIT_SHADE, _UNLIT_APART)
+    palette = palette_of(lab, np.concatenate([own.weights for own in projections]), _UNLIT)
     observed = np.sum([observed_votes(own, cells, palette) for own in projections], axis=0)
     votes = observed + _SELF_ATTENTION * self_votes(comparison.asset, cells, observed)
     return Votes(palette, _spread(surface, votes, _PROJECTED_TIES), observed.sum(axis=0) / observed.sum(), projections)
@@ -78,9 +79,8 @@ def _projected_votes(surface: Surface, comparison: Comparison) -> Votes:
 
 def _matched_votes(surface: Surface, comparison: Comparison) -> Votes:
     (figure,) = comparison.figures
-    palette = palette_of(figure.lab[figure.mask], figure.purity[figure.mask], _LIT_SHADE, _LIT_APART)
-    labels = palette.labels(figure.lab.reshape(-1, 3)).reshape(figure.mask.shape)
-    values = token_histograms(figure, labels, len(palette.colours))
+    palette = palette_of(figure.lab[figure.mask], figure.purity[figure.mask], _LIT)
+    values = token_histograms(figure, palette)
     votes, proportions = picture_votes(comparison.asset, figure, values), np.average(values, 0, figure.tokens.cover)
     return Votes(palette, _spread(surface, votes, _MATCHED_TIES), proportions, [])
 
@@ -88,12 +88,13 @@ def _matched_votes(surface: Surface, comparison: Comparison) -> Votes:
 def _spread(surface: Surface, votes: Array, ties: Ties) -> Array:  # (M, K), twice
     """A piece that is tied to nothing, and that nothing shows, takes the commonest colour."""
     graph = graph_of(surface)
-    return propagated(graph, votes + 1e-6 * graph.area[:, None] * votes.sum(axis=0) / votes.sum(), ties)
+    return propagated(graph, votes + _UNTIED_VOTE * graph.area[:, None] * votes.sum(axis=0) / votes.sum(), ties)
 
 
 def targets_by_shape(
     surface: Surface, comparison: Comparison, votes: Votes, strength: float
 ) -> Callable[[Points], Targets]:
+    """Each cell takes one paint. A picture of the asset itself adds its details."""
     cells, paints, labels = cells_of(surface), without_gloss(votes.palette.colours), votes.shares.argmax(axis=1)
     if votes.projections:
         colours = paints[labels]
@@ -113,6 +114,7 @@ def targets_by_shape(
 
 
 def _part_borders(surface: Surface) -> Array:  # (G, G)
+    """The `borders` for `contrasted`, between groups of like parts."""
     cells, parts, (points, seen, _, _) = cells_of(surface), graph_of(surface).groups["like_parts"], survey(surface)
     count, (_, pairs, lengths, bend) = parts.max() + 1, cells.borders
     edges = sum_by(parts[pairs] @ [count, 1], np.column_stack([lengths * (bend > 0), lengths]), count**2)

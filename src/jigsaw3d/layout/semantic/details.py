@@ -10,12 +10,13 @@ from scipy import ndimage
 from ...core.arrays import Array, f32, length
 from ...core.colour import from_lab
 from ...geometry.surface import Points
-from ...image.padding import nearest_filled
 from ...image.resizing import resized
 from ..layout import Targets
 from .cells import Cells
+from .figure import FINE_ZOOM
 from .palette import relit, without_gloss
 from .pinhole import Pinhole
+from .pixels import bilinear, feathered, padded_from
 from .projection import Projection
 from .symmetry import Mirror
 
@@ -26,18 +27,21 @@ _SHADOW, _HIGHLIGHT = -0.4, 0.18
 _FAINT, _CLEAR = 7.0, 13.0
 """A detail starts where a colour is unexplained by the second of these, in CIELAB, and spreads down to the first."""
 _MIN_PIXELS = 8
+_SPREAD = 3 * _SLACK
+"""How many pixels a detail may spread from where it is clear."""
 _GRAZING = (0.12, 0.3)
 """The cosines over which a surface turns to face the camera."""
 _DEPTH_SLACK, _OUTLINE_DEPTH = 2.5, 12
-"""In pixels."""
-_CLEAR_ALPHA = 0.02
+"""In pixels: how far behind what a pixel shows a point still counts as seen, and the step that makes an outline."""
+_NO_DEPTH = 1e6
+_TRANSPARENT = 0.02
 
 
 class Decal(NamedTuple):
     camera: Pinhole
-    image: Array  # (4, 2H, 2W) sRGB and alpha
+    image: Array  # (2H, 2W, 4) sRGB and alpha
     alpha: Array  # (H, W)
-    depth: Array  # (H, W); far too near off the figure
+    depth: Array  # (H, W); `_NO_DEPTH` off the figure, so that it sees no point there
     segments: Array  # (S,) bool: those that it marks
 
 
@@ -57,20 +61,20 @@ def decal_of(projection: Projection, cells: Cells, laid: Array) -> Decal:  # lai
     clear = unexplained(ndimage.minimum_filter(low, window), ndimage.maximum_filter(high, window))
     labels = ndimage.label((clear > _CLEAR) & shown)[0]
     core = (labels > 0) & (np.bincount(labels.ravel())[labels] >= _MIN_PIXELS)
-    segment, nearest = sight.image(cells.segment[cells.of_face[sight.face]], -1), nearest_filled(core)
-    near = ndimage.binary_dilation(core, iterations=3 * _SLACK) & (segment == segment[nearest[..., 0], nearest[..., 1]])
+    segment = sight.image(cells.segment_of(sight.face), -1)
+    near = ndimage.binary_dilation(core, iterations=_SPREAD) & (segment == padded_from(core, segment))
     marked = ndimage.binary_propagation(core, mask=near & shown & (faint > _FAINT))
-    depth = sight.image(sight.depth, -1e6)
+    depth = sight.image(sight.depth, -_NO_DEPTH)
     # Texture shows everywhere but beside an outline, where a misfit would lay one part's colours on another.
     outlines = ndimage.binary_dilation(ndimage.morphological_gradient(depth, 2) > _OUTLINE_DEPTH)
     alpha = np.maximum(
-        np.clip(4 * ndimage.gaussian_filter(f32(marked), 0.8) - 1, 0, 1),
-        figure.painterliness * np.clip(2 * ndimage.gaussian_filter(f32(shown & ~outlines), 1.5) - 1, 0, 1),
+        feathered(marked, sigma=0.8, gain=4),
+        figure.painterliness * feathered(shown & ~outlines, sigma=1.5, gain=2),
     )
     colours = figure.fine + resized(from_lab(without_gloss(lab)) - from_lab(figure.lab), figure.fine.shape)
-    image = np.concatenate([colours.clip(0, 1).transpose(2, 0, 1), resized(alpha, figure.fine.shape)[None]])
-    segments = np.bincount(segment[(alpha > _CLEAR_ALPHA) & sight.mask], minlength=cells.segment.max() + 1) > 0
-    return Decal(projection.camera, f32(image), alpha, np.where(shown, depth, 1e6), segments)
+    image = np.dstack([colours.clip(0, 1), resized(alpha, figure.fine.shape)])
+    segments = np.bincount(segment[(alpha > _TRANSPARENT) & sight.mask], minlength=cells.segment.max() + 1) > 0
+    return Decal(projection.camera, f32(image), alpha, np.where(shown, depth, _NO_DEPTH), segments)
 
 
 def with_decals(
@@ -82,9 +86,9 @@ def with_decals(
     """
     marked = np.any([decal.segments for decal in decals], axis=0)
     if mirror:
-        one, other = cells.segment[cells.of_face[mirror.faces]].T
+        one, other = cells.segment_of(mirror.faces).T
         marked[one[marked[other]]] = True
-    faces = marked[cells.segment[cells.of_face]]
+    faces = marked[cells.segment_of(slice(None))]
 
     def at(points: Points) -> Targets:
         targets, own = under(points), np.flatnonzero(faces.take(points.face))
@@ -108,10 +112,5 @@ def _look_up(decal: Decal, position: Array, normal: Array, unseen: Array) -> tup
     pixel = y.astype(np.int32).clip(0, rows - 1) * columns + x.astype(np.int32).clip(0, columns - 1)
     seen = unseen * np.clip((facing - _GRAZING[0]) / (_GRAZING[1] - _GRAZING[0]), 0, 1)
     seen *= np.abs(decal.depth.take(pixel) - depth) * facing < _DEPTH_SLACK
-    covered = np.flatnonzero((seen > 0) & (decal.alpha.take(pixel) > _CLEAR_ALPHA))
-    places = 2 * y[covered] - 0.5, 2 * x[covered] - 0.5
-    return (
-        seen,
-        covered,
-        np.column_stack([ndimage.map_coordinates(own, places, order=1, mode="nearest") for own in decal.image]),
-    )
+    covered = np.flatnonzero((seen > 0) & (decal.alpha.take(pixel) > _TRANSPARENT))
+    return seen, covered, bilinear(decal.image, FINE_ZOOM * y[covered] - 0.5, FINE_ZOOM * x[covered] - 0.5)

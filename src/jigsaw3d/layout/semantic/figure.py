@@ -7,14 +7,19 @@ from PIL import Image
 from scipy import ndimage
 
 from ...core.arrays import Array, f32, length
-from ...core.colour import to_lab, to_opponent
+from ...core.colour import to_lab
 from ...image.resizing import resized
 from .dinov2 import PATCH, Dinov2
 from .palette import purity_of
+from .pixels import luma
 from .subject import Overview
 from .tokens import BACKDROP, Tokens, framing, tokens_of
 
 _TOKENS = 520
+WHOLLY = 0.9
+"""A resampled mask holds a whole pixel where it is above this."""
+FINE_ZOOM = 2
+"""Of the image that details are read from."""
 _DETAIL = (0.45, 1.2)
 """The median of a figure's fine detail, in CIELAB, for flat colours and for texture all over."""
 
@@ -44,11 +49,11 @@ def figure_of(overview: Overview, mask: Array, model: Dinov2) -> Figure:
         return f32(image.crop(box).resize((zoom * shape[1], zoom * shape[0]), Image.Resampling.BICUBIC)) / 255
 
     own = Image.fromarray(mask).convert("L").resize(overview.image.size, Image.Resampling.BILINEAR)
-    allowed = cropped(Image.fromarray(overview.allowed).convert("L")) > 0.9
-    colours, fine, mask = cropped(overview.image), cropped(overview.image, 2), (cropped(own) > 0.5) & allowed
+    allowed = cropped(Image.fromarray(overview.allowed).convert("L")) > WHOLLY
+    colours, fine, mask = cropped(overview.image), cropped(overview.image, FINE_ZOOM), (cropped(own) > 0.5) & allowed
     mask = mask if mask.any() else np.ones_like(mask)
     colours[~allowed & ~mask] = BACKDROP
-    lab, tokens = to_lab(colours), tokens_of(model, to_opponent(colours)[..., 0] / 100, mask)
+    lab, tokens = to_lab(colours), tokens_of(model, luma(colours), mask)
     return Figure(lab, purity_of(lab, mask), allowed, mask, tokens, fine, _painterliness(lab, mask))
 
 

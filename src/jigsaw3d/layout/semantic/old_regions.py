@@ -33,7 +33,7 @@ def recolouring_by_meaning(surface: Surface, votes: Votes) -> Recolouring | None
         table = np.zeros_like(pooled)
         for own in votes.projections:
             rows = nearest_centre(to_lab(old_colours(surface).at(own.points)[:, :3]) * SHADE_METRIC, centres)
-            np.add.at(table, (rows, votes.palette.labels(own.lab[own.sight.mask])), own.weights)
+            table += votes.palette.histograms(own.lab[own.sight.mask], rows, count, own.weights)
         if table.max(axis=1).sum() < _MIN_AGREEMENT * table.sum():
             return None
         new = paints[(table / table.sum() + _UNSEEN * pooled / pooled.sum()).argmax(axis=1)]

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Array, dot, f32
 from ...geometry.cameras import Camera
 from ...geometry.raster import rasterize
-from ...geometry.surface import Surface
+from ...geometry.surface import Points, Surface
 from ...geometry.texture_layers import old_colours
 
 _MIN_DEPTH = 0.05
@@ -71,6 +71,9 @@ class Sight(NamedTuple):
         image = np.full((*self.mask.shape, *values.shape[1:]), backdrop, values.dtype)
         image[self.mask] = values
         return image
+
+    def points(self, surface: Surface, camera: Pinhole) -> Points:
+        return surface.points(self.face, self.weights, 1 / camera.scale)._replace(normal=self.normal)
 
 
 def sight_of(surface: Surface, camera: Pinhole, shape: tuple[int, ...]) -> Sight:

@@ -10,14 +10,22 @@ from ...geometry.analysis.occlusion import ambient_occlusion
 from ...geometry.surface import Points, Surface
 from .cells import Cells
 from .figure import Figure
-from .palette import Palette, palette_of, purity_of, reflectance, relit
+from .palette import Merging, Palette, palette_of, purity_of, reflectance, relit
 from .pinhole import Pinhole, Sight, sight_of
 from .propagation import graph_of
+from .regression import at_most, cauchy_weights, ridge_fit
 
-_LIT_SHADE, _LIT_APART = 22, 12
+_MATERIALS = Merging(lightness_weight=22, distance=12)
+"""While the light is unknown."""
 _WELL_LIT = 0.7
 """The quantile of the shading at which the picture is taken to show the true colours."""
-_RIDGE = 0.003
+_LIGHT_SAMPLES, _LIGHT_ROUNDS, _RIDGE = 4000, 3, 0.003
+_BOUNCED = 0.15
+"""The light that reaches a sealed-in point, beside 1 from the open sky."""
+_OUTLIER, _SHADING_RANGE = 0.1, (-0.5, 0.1)
+"""In log lightness: the residual at which a pixel counts half, and the most shading that is taken out."""
+_AT_CREASE = 0.3
+"""The weight of a pixel beside another segment, which a small misfit may have moved there."""
 _MIN_PRESENT = 0.7
 """The share of a connected piece that must lie on the figure, over that of the whole asset."""
 
@@ -34,12 +42,12 @@ class Projection(NamedTuple):
 
 def projection_of(surface: Surface, cells: Cells, figure: Figure, camera: Pinhole) -> Projection:
     sight, lab = sight_of(surface, camera, figure.mask.shape), figure.lab.copy()
-    points = surface.points(sight.face, sight.weights, 1 / camera.scale)._replace(normal=sight.normal)
-    segment = sight.image(cells.segment[cells.of_face[sight.face]], -1)
+    points = sight.points(surface, camera)
+    segment = sight.image(cells.segment_of(sight.face), -1)
     clear = ndimage.minimum_filter(segment, 3) == ndimage.maximum_filter(segment, 3)
     # The figure's mask lacks any part that has the backdrop's colour.
     shown = sight.mask & figure.allowed & ndimage.binary_fill_holes(ndimage.binary_closing(figure.mask))
-    weights = (purity_of(lab, shown) * (0.3 + 0.7 * clear))[sight.mask]
+    weights = (purity_of(lab, shown) * np.where(clear, 1, _AT_CREASE))[sight.mask]
     # A prop that the picture lacks would take the backdrop's colour from the few pixels at the figure's rim.
     body = graph_of(surface).groups["body"][cells.of_face[sight.face]]
     on_figure = shown[sight.mask]
@@ -50,27 +58,22 @@ def projection_of(surface: Surface, cells: Cells, figure: Figure, camera: Pinhol
 
 
 def observed_votes(projection: Projection, cells: Cells, palette: Palette) -> Array:  # (M, K) in areas
-    count, sight = len(palette.colours), projection.sight
-    pairs = cells.of_face[sight.face] * count + palette.labels(projection.lab[sight.mask])
-    return (
-        np.bincount(pairs, projection.weights, len(cells.area) * count).reshape(-1, count) / projection.camera.scale**2
-    )
+    sight, areas = projection.sight, projection.weights / np.float64(projection.camera.scale**2)
+    return palette.histograms(projection.lab[sight.mask], cells.of_face[sight.face], len(cells.area), areas)
 
 
 def _unlit(lab: Array, weights: Array, normal: Array, occlusion: Array) -> Array:  # (N, 3), (N,), (N, 3), (N,)
     """Log lightness is regressed on the normal and on ambient occlusion, with an intercept for each colour."""
-    basis, shading = np.column_stack([normal, normal[:, 1] ** 2, np.log(occlusion + 0.15)]), np.zeros(len(lab))
-    few = np.s_[:: len(lab) // 4000 + 1]
+    basis, shading = np.column_stack([normal, normal[:, 1] ** 2, np.log(occlusion + _BOUNCED)]), np.zeros(len(lab))
+    few = at_most(_LIGHT_SAMPLES, len(lab))
     both, robust = np.column_stack([basis, reflectance(lab, 1)[:, 0]])[few], weights[few]
-    for _ in range(3):
+    for _ in range(_LIGHT_ROUNDS):
         unlit = relit(lab[few], -shading[few, None])
-        labels = palette_of(unlit, weights[few], _LIT_SHADE, _LIT_APART).labels(unlit)
-        means = sum_by(labels, both * robust[:, None], labels.max() + 1) / (
-            np.bincount(labels, robust)[:, None] + 1e-12
-        )
-        x, y = np.hsplit(both - means[labels], [-1])
-        weighted = x.T * robust / robust.sum()
-        slopes = np.linalg.solve(weighted @ x + _RIDGE * np.eye(x.shape[1]), weighted @ y)
-        shading, robust = basis @ slopes[:, 0], weights[few] / (1 + ((y - x @ slopes)[:, 0] / 0.1) ** 2)
+        labels = palette_of(unlit, weights[few], _MATERIALS).labels(unlit)
+        mass = np.bincount(labels, robust) + 1e-12
+        centred = both - (sum_by(labels, both * robust[:, None], len(mass)) / mass[:, None])[labels]
+        x, y = centred[:, :-1], centred[:, -1]
+        slopes = ridge_fit(x, y, robust, _RIDGE)
+        shading, robust = basis @ slopes, weights[few] * cauchy_weights(y - x @ slopes, _OUTLIER)
     shading -= np.quantile(shading[few], _WELL_LIT, weights=weights[few], method="inverted_cdf")
-    return relit(lab, -np.clip(shading, -0.5, 0.1)[:, None])
+    return relit(lab, -np.clip(shading, *_SHADING_RANGE)[:, None])

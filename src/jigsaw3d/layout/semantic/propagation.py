@@ -20,7 +20,10 @@ from .symmetry import mirrors_of
 _CONGRUENT = 0.004
 """The relative difference in area and perimeter within which two things are copies."""
 _MIRRORED_AREA = 0.1
-_PURITY_POWER = 4
+"""The same for the areas of two facets that mirror each other."""
+_PURITY_POWER, _SYMMETRY_POWER = 4, 4
+"""Ties weaken by these powers of the share of a group that agrees, and of the asset that a mirror maps."""
+_ROUNDS = 2
 
 
 class Ties(NamedTuple):
@@ -29,17 +32,24 @@ class Ties(NamedTuple):
     smooth: float
     ridge: float
     valley: float
+    """These three are between neighbours, by how their edge bends."""
     mirror: float
     segment: float = 0.0
+    """Within a set that no crease divides."""
     solid: float = 0.0
+    """Within one that no valley divides, such as a beam."""
     body: float = 0.0
+    """Within a connected piece."""
     like_parts: float = 0.0
     copied_cells: float = 0.0
     copied_segments: float = 0.0
     copied_solids: float = 0.0
+    """These three are among congruent copies."""
 
 
 class Graph(NamedTuple):
+    """Its keys are the fields of `Ties`."""
+
     links: dict[str, tuple[Array, Array]]  # (E, 2) cells, (E,) areas
     groups: dict[str, Array]  # (M,)
     area: Array  # (M,)
@@ -76,7 +86,9 @@ def _mirror_links(surface: Surface, cells: Cells) -> tuple[Array, Array]:  # (E,
     """A point's image may fall just over a border, so facets of unlike area are not linked."""
     mirrors, area = mirrors_of(surface), survey(surface).points.footprint[0] ** 2
     pairs = cells.of_face[np.vstack([np.zeros((0, 2), int), *(mirror.faces for mirror in mirrors)])]
-    areas = np.repeat([area * mirror.share**4 for mirror in mirrors], [len(mirror.faces) for mirror in mirrors])
+    areas = np.repeat(
+        [area * mirror.share**_SYMMETRY_POWER for mirror in mirrors], [len(mirror.faces) for mirror in mirrors]
+    )
     alike = cells.merged[pairs].any(axis=1) | (np.ptp(np.log(cells.area[pairs]), axis=1) < _MIRRORED_AREA)
     return pairs[alike], areas[alike]
 
@@ -88,9 +100,9 @@ def _copies(cells: Cells, group: Array, perimeter: Array) -> Array:  # (M,) each
 
 
 def propagated(graph: Graph, votes: Array, ties: Ties) -> Array:  # (M, K) in areas -> (M, K) shares
-    """In two rounds, so that a group's purity is judged again once the stray votes are smoothed away."""
+    """In rounds, so that a group's purity is judged again once the stray votes are smoothed away."""
     shares = votes
-    for _ in range(2):
+    for _ in range(_ROUNDS):
         shares = harmonic(graph, votes, votes.sum(axis=1), ties, shares.argmax(axis=1))
     return np.maximum(shares, 1e-9)
 

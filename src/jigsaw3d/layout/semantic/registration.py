@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, dot
+from ...core.arrays import Array, length
 from ...core.threads import in_parallel
 from ...geometry.surface import Surface
 from ...image.resizing import resized
@@ -14,11 +14,17 @@ from .contours import contours_of, offsets_to_edges, picture_edges, support_of
 from .dinov2 import PATCH
 from .figure import Figure
 from .pinhole import Pinhole
+from .regression import cauchy_weights, ridge_fit
 
 _CANDIDATES = 5
 _COARSE, _FINE = (7, 4, 2.5), (6, 3, 2)
 """The reaches of the search for edges, in pixels."""
-_STEPS = np.array([1e-3, 1e-3, 1e-3, 1e-3, 0.1, 0.1, 1e-3])
+_STEPS_A_RENDER = 4
+_MATCH_REACHES = PATCH * np.geomspace(4, 1, 10)
+"""Step by step, the error in pixels from which a match is an outlier."""
+_NEIGHBOURING = 0.5
+"""The least cosine between two views whose matches are used together."""
+_DELTAS = np.array([1e-3, 1e-3, 1e-3, 1e-3, 0.1, 0.1, 1e-3])
 """Of each of a camera's parameters, for finite differences."""
 _DAMPING = np.array([30, 30, 300, 30, 1e-3, 1e-3, 30])
 _MAX_PERSPECTIVE = 0.8
@@ -44,7 +50,7 @@ def register(surface: Surface, views: list[ClayView], figure: Figure) -> Registr
 
 def _from_matches(view: ClayView, views: list[ClayView], matches: list[Array], figure: Figure) -> Registration:
     """From one view's pose, by robust least squares on the matches in it and in the views beside it."""
-    near = [k for k, other in enumerate(views) if other.camera.axes[2] @ view.camera.axes[2] > 0.5]
+    near = [k for k, other in enumerate(views) if other.camera.axes[2] @ view.camera.axes[2] > _NEIGHBOURING]
     points = np.vstack([views[k].positions[matches[k].argmax(axis=1)] for k in near])
     weights = np.concatenate([matches[k].max(axis=1) for k in near]) ** 2
     places = np.tile(figure.tokens.centres, (len(near), 1))
@@ -52,10 +58,10 @@ def _from_matches(view: ClayView, views: list[ClayView], matches: list[Array], f
     scale = (figure.tokens.cover.sum() / view.tokens.cover.sum()) ** 0.5
     column, row = places.mean(axis=0) + scale * ((view.camera.column, view.camera.row) - own.mean(axis=0))
     camera = view.camera._replace(log_scale=view.camera.log_scale + np.log(scale), column=column, row=row)
-    for reach in PATCH * np.geomspace(4, 1, 10):
+    for reach in _MATCH_REACHES:
         errors = places - camera.project(points)[:, :2]
-        inliers = weights / (1 + dot(errors, errors) / reach**2) ** 2
-        camera = _stepped(camera, _jacobian(camera, points).reshape(-1, 7), errors.ravel(), inliers.repeat(2))
+        inliers = weights * cauchy_weights(length(errors), reach) ** 2
+        camera = _stepped(camera, _jacobian(camera, points).reshape(-1, len(camera)), errors.ravel(), inliers.repeat(2))
     return Registration(camera, float(inliers.mean()))
 
 
@@ -63,21 +69,20 @@ def _tracked(surface: Surface, camera: Pinhole, picture: Array, reaches: tuple[f
     """For each reach, in pixels: render the asset's edges, and move them to the picture's that lie within it."""
     for reach in reaches:
         contours = contours_of(surface, camera, picture.shape)
-        for _ in range(4):
-            offsets, weights = offsets_to_edges(contours, camera.project(contours.position)[:, :2], picture, reach)
+        for _ in range(_STEPS_A_RENDER):
+            offsets, weights = offsets_to_edges(contours, contours.places(camera), picture, reach)
             jacobian = np.einsum("nc,ncp->np", contours.across, _jacobian(camera, contours.position))
             camera = _stepped(camera, jacobian, offsets, weights)
-    return Registration(camera, support_of(contours, camera.project(contours.position)[:, :2], picture))
+    return Registration(camera, support_of(contours, contours.places(camera), picture))
 
 
 def _jacobian(camera: Pinhole, points: Array) -> Array:  # (N, 2, 7)
-    moved = np.stack([Pinhole(*(camera + step)).project(points) for step in np.diag(_STEPS)], axis=2)
-    return (moved - camera.project(points)[..., None])[:, :2] / _STEPS
+    moved = np.stack([Pinhole(*(camera + step)).project(points) for step in np.diag(_DELTAS)], axis=2)
+    return (moved - camera.project(points)[..., None])[:, :2] / _DELTAS
 
 
 def _stepped(camera: Pinhole, jacobian: Array, errors: Array, weights: Array) -> Pinhole:  # (N, 7), (N,), (N,)
     """A Levenberg-Marquardt step, with a weak prior that the camera is level."""
-    weighted = jacobian.T * (weights / (weights.sum() + 1e-9))
-    gradient = weighted @ errors - _DAMPING * (0, 0, camera.roll, 0, 0, 0, 0)
-    camera = Pinhole(*(camera + np.linalg.solve(weighted @ jacobian + np.diag(_DAMPING), gradient)))
+    to_level = np.subtract(camera._replace(roll=0), camera)
+    camera = Pinhole(*(camera + ridge_fit(jacobian, errors, weights, _DAMPING, to_level)))
     return camera._replace(perspective=float(np.clip(camera.perspective, 0, _MAX_PERSPECTIVE)))

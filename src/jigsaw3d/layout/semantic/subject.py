@@ -9,10 +9,11 @@ from scipy import ndimage
 
 from ...core.arrays import Array, f32, length
 from ...core.colour import to_lab
-from ...image.padding import nearest_filled
 from ...image.resizing import resized
 from ...style.reference import Reference
 from .dinov2 import PATCH, Dinov2
+from .pixels import gradient_magnitude, padded_from
+from .regression import ridge_fit
 from .tokens import BACKDROP, debiased
 
 _TOKENS, _MIN_SIDE = 700, 3
@@ -20,11 +21,22 @@ _CUT_OUT = 0.95
 """A mask that keeps less of its box than this is taken to outline the subject."""
 _SEEDS = 0.04
 """The share of the tokens, those most like the asset's, that are taken to lie on the subject."""
-_RIDGE = 0.03
+_BORDER_QUANTILE, _UNLIKE_QUANTILE = 0.8, 0.2
+"""Those taken to lie off it: the border's, and the whole picture's, up to these quantiles of likeness."""
+_SURE_SUBJECT, _SURE_BACKDROP = 0.3, -0.4
+"""The odds beyond which a token is an example for the next round."""
+_ROUNDS, _RIDGE = 3, 0.015
+_LIKENESS_BLUR, _NEAR = 0.7, 3
+"""In tokens. The backdrop's colours are learnt from no further off the subject than the second."""
+_PRIOR_WEIGHT, _MAX_EVIDENCE, _UNSEEN_COLOUR = 4, 3, 2e-4
+"""The features' odds and the colours' in log odds, and the probability that any bin of colours has at least."""
+_MIN_PLAIN = 0.02
+"""The least share of the picture that a plain backdrop covers."""
 _BINS = (21, 52, 52)
 """Along L, a and b."""
 _COLOUR_BIN, _SAME_COLOUR, _FLAT = 5.0, 3.0, 0.8
 """In CIELAB; the last is the steepest gradient, for each pixel, of a plain backdrop."""
+_DENOISING = 0.6
 _MAX_FIGURES, _MIN_FIGURE = 3, 0.45
 """Figures with less than this share of the best one's likeness are left out."""
 
@@ -76,15 +88,14 @@ def _subject_odds(overview: Overview, likeness: Array) -> Array:  # (h, w) -> (h
     features = overview.features.reshape(likeness.size, -1)
     features = np.column_stack([features - features.mean(axis=0), np.ones(len(features))])
     border = np.pad(np.zeros(np.array(likeness.shape) - 2, bool), 1, constant_values=True)
-    smooth = ndimage.gaussian_filter(likeness, 0.7)
+    smooth = ndimage.gaussian_filter(likeness, _LIKENESS_BLUR)
     subject = smooth >= np.quantile(smooth, 1 - _SEEDS)
-    backdrop = (border & (smooth <= np.quantile(smooth[border], 0.8)) | (smooth < np.quantile(smooth, 0.2))) & ~subject
-    for _ in range(3):
+    backdrop = border & (smooth <= np.quantile(smooth[border], _BORDER_QUANTILE))
+    backdrop = (backdrop | (smooth < np.quantile(smooth, _UNLIKE_QUANTILE))) & ~subject
+    for _ in range(_ROUNDS):
         weights = (subject / max(subject.sum(), 1) + backdrop / max(backdrop.sum(), 1)).ravel()
-        weighted = features.T * weights
-        normal = weighted @ features + _RIDGE * np.eye(features.shape[1])
-        odds = (features @ np.linalg.solve(normal, weighted @ (2.0 * subject.ravel() - 1))).reshape(likeness.shape)
-        subject, backdrop = odds > 0.3, odds < -0.4
+        odds = (features @ ridge_fit(features, 2.0 * subject.ravel() - 1, weights, _RIDGE)).reshape(likeness.shape)
+        subject, backdrop = odds > _SURE_SUBJECT, odds < _SURE_BACKDROP
     return f32(odds)
 
 
@@ -92,26 +103,25 @@ def _refined(lab: Array, odds: Array) -> Array:  # (14h, 14w, 3), (h, w) -> (14h
     """GrabCut's colour models, with the features' odds as a prior and a blur in place of the graph cut."""
     prior = resized(odds, lab.shape)
     bins = np.ravel_multi_index(tuple(((lab + f32([0, 128, 128])) / _COLOUR_BIN).astype(int).T), _BINS, "clip").T
-    plain, near = _plain_backdrop(lab, prior), resized(ndimage.binary_dilation(odds > 0, iterations=3), lab.shape)
+    plain, near = _plain_backdrop(lab, prior), resized(ndimage.binary_dilation(odds > 0, iterations=_NEAR), lab.shape)
     mask = (prior > 0) & ~plain
-    for _ in range(3):
+    for _ in range(_ROUNDS):
         inside, outside = (
-            np.bincount(bins[own], minlength=np.prod(_BINS)) / max(own.sum(), 1) + 2e-4 for own in (mask, near & ~mask)
+            np.bincount(bins[own], minlength=np.prod(_BINS)) / max(own.sum(), 1) + _UNSEEN_COLOUR
+            for own in (mask, near & ~mask)
         )
-        evidence = np.clip(np.log(inside / outside), -3, 3)[bins]
-        mask = ndimage.gaussian_filter(evidence + 4 * prior, 1) > 0
+        evidence = np.clip(np.log(inside / outside), -_MAX_EVIDENCE, _MAX_EVIDENCE)[bins]
+        mask = ndimage.gaussian_filter(evidence + _PRIOR_WEIGHT * prior, 1) > 0
         mask &= ~plain
     return mask
 
 
 def _plain_backdrop(lab: Array, prior: Array) -> Array:  # (H, W, 3), (H, W) -> (H, W) bool
     """Regions with no edge in them that lie mostly off the subject, and gaps in it that show their colour."""
-    down, across = np.gradient(ndimage.gaussian_filter(lab, (0.6, 0.6, 0)), axis=(0, 1))
-    labels = ndimage.label(np.hypot(length(down), length(across)) < _FLAT)[0]
+    labels = ndimage.label(gradient_magnitude(ndimage.gaussian_filter(lab, _DENOISING, axes=(0, 1))) < _FLAT)[0]
     sizes = np.maximum(np.bincount(labels.ravel()), 1)
-    outside = (np.bincount(labels.ravel(), prior.ravel()) < 0) & (sizes > 0.02 * labels.size)
+    outside = (np.bincount(labels.ravel(), prior.ravel()) < 0) & (sizes > _MIN_PLAIN * labels.size)
     plain = outside[labels] & (labels > 0)
     if not plain.any():
         return plain
-    nearest = nearest_filled(plain)
-    return length(lab - lab[nearest[..., 0], nearest[..., 1]]) < _SAME_COLOUR
+    return length(lab - padded_from(plain, lab)) < _SAME_COLOUR

@@ -8,12 +8,21 @@ from scipy.spatial import cKDTree
 from ...core.arrays import Array, dot, f32
 from ...geometry.surface import Points, Surface, per_asset
 from ..survey import survey
+from .regression import cauchy_weights
 
 _BINS = 64
+"""Along each side of the occupancy grid."""
 _MIN_SHARE = 0.5
 _SIDEWAYS = 0.1
 """The lead of a left-to-right mirror over a front-to-back one that matches as much."""
-_OFF_SURFACE, _MIN_COSINE = 0.006, 0.85
+_REACH, _OFF_SURFACE, _MIN_COSINE = 0.04, 0.006, 0.85
+"""A point's image matches another point within this distance, this near to its plane, and with a normal this alike."""
+_NORMAL_WEIGHT = 0.03
+"""The distance that a unit of difference in normals counts for."""
+_EDGE_ON = 0.1
+"""The weight of surface that runs along the axis, and so says little of where the mirror is."""
+_STRIDES = (16, 16, 16, 1)
+"""Each round of refinement takes every so many points."""
 
 
 class Mirror(NamedTuple):
@@ -39,27 +48,27 @@ def mirrors_of(surface: Surface) -> list[Mirror]:
 
 
 def _oriented(position: Array, normal: Array) -> Array:  # (N, 6)
-    return np.hstack([position, 0.03 * normal])
+    return np.hstack([position, _NORMAL_WEIGHT * normal])
 
 
 def _mirror(points: Points, seen: Array, tree: cKDTree, axis: int) -> Mirror:
     """The peak of the occupancy's convolution with itself along the axis, refined by iterated closest points."""
     cells = np.clip((np.roll(points.position, -axis, axis=1) + 0.5) * _BINS, 0, _BINS - 1).astype(int)
-    weights = seen * (0.1 + np.abs(points.normal[:, axis]))
+    weights = seen * (_EDGE_ON + np.abs(points.normal[:, axis]))
     grid = np.sqrt(f32(np.bincount(cells @ [_BINS**2, _BINS, 1], weights, _BINS**3))).reshape(_BINS, -1)
     steps = np.arange(_BINS)
     products = grid @ grid.T * (np.abs(steps[:, None] - steps) > 1)  # a wall is not its own image
     peak = np.bincount((steps[:, None] + steps).ravel(), products.ravel()).argmax()
     mirror = Mirror(axis, (peak + 1) / _BINS / 2 - 0.5, np.zeros((0, 2), int), 0.0)
-    for stride in (16, 16, 16, 1):
+    for stride in _STRIDES:
         own = np.arange(0, len(seen), stride)
         position, normal = mirror.reflected(points.position[own], points.normal[own])
-        other = tree.query(_oriented(position, normal), distance_upper_bound=0.04)[1] % len(seen)
+        other = tree.query(_oriented(position, normal), distance_upper_bound=_REACH)[1] % len(seen)
         gap, across = points.position[other] - position, points.normal[other]
         off = dot(gap, across)
-        near = (dot(across, normal) > _MIN_COSINE) & (np.abs(gap).max(axis=1) < 0.04)
-        lever = across[:, axis] * near / (1 + (off / _OFF_SURFACE) ** 2)
-        shift = lever @ off / (lever @ across[:, axis] + 1e-6) / 2
+        near = (dot(across, normal) > _MIN_COSINE) & (np.abs(gap).max(axis=1) < _REACH)
+        weighted = across[:, axis] * near * cauchy_weights(off, _OFF_SURFACE)
+        shift = weighted @ off / (weighted @ across[:, axis] + 1e-6) / 2
         pairs = np.column_stack([own, other])[near & (np.abs(off) < _OFF_SURFACE)]
         mirror = Mirror(axis, float(mirror.offset + shift), points.face[pairs], seen[pairs[:, 0]].sum() / seen.sum())
     return mirror

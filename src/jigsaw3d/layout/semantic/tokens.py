@@ -13,7 +13,9 @@ BACKDROP = 0.95
 _MAX_SIDE = 44
 """In tokens."""
 _MIN_COVER = 0.15
+"""A token with less of it on the subject is left out, unless none has more."""
 _BLANK_SIDE, _BLANK_RANK = 16, 32
+_BLANK_GREY, _BLANK_NOISE = 0.6, 0.01
 _subspaces = Memo(capacity=1)
 
 
@@ -59,5 +61,5 @@ def debiased(features: Array, model: Dinov2) -> Array:  # (..., C)
 
 
 def _blank_subspace(model: Dinov2) -> Array:  # (rank, C)
-    image = np.random.default_rng(0).normal(0.6, 0.01, (_BLANK_SIDE * PATCH, _BLANK_SIDE * PATCH, 3))
+    image = np.random.default_rng(0).normal(_BLANK_GREY, _BLANK_NOISE, (_BLANK_SIDE * PATCH, _BLANK_SIDE * PATCH, 3))
     return np.linalg.svd(unit(model.features(image).reshape(-1, CHANNELS)), full_matrices=False)[2][:_BLANK_RANK]

@@ -1,18 +1,20 @@
 """Bending a figure onto the asset's outlines, since a drawing and the mesh made from it never quite agree."""
 
 import numpy as np
-from scipy import ndimage
 
-from ...core.arrays import Array, f32
+from ...core.arrays import Array
 from ...geometry.surface import Surface
 from ...image.resizing import resized
 from .contours import contours_of, offsets_to_edges, picture_edges, support_of
-from .figure import Figure
+from .figure import WHOLLY, Figure
 from .pinhole import Pinhole
+from .pixels import bilinear
+from .regression import ridge_fit
 
 _GRIDS = (4, 9)
 """The nodes along a side, of two grids of Gaussian radial basis functions."""
 _REACHES = (10, 10, 7, 7, 5, 5, 3, 3, 2, 2)
+"""Step by step, how far edges are searched for, in pixels."""
 _STIFFNESS = 4e-4
 _FIELD_SIDE = 48
 
@@ -21,31 +23,24 @@ def warped(surface: Surface, figure: Figure, camera: Pinhole) -> tuple[Figure, f
     """By the smooth displacement that best takes the contours to its edges. Also returns their support after it."""
     shape, picture = figure.mask.shape, picture_edges(figure.lab)
     contours = contours_of(surface, camera, shape)
-    places = camera.project(contours.position)[:, :2]
+    places = contours.places(camera)
     basis = _basis(places / shape[::-1])
-    design, steps = (
-        np.hstack([basis * contours.across[:, :1], basis * contours.across[:, 1:]]),
-        np.zeros((2, basis.shape[1])),
-    )
+    design = np.hstack([basis * contours.across[:, :1], basis * contours.across[:, 1:]])
+    steps = np.zeros((2, basis.shape[1]))  # each node's displacement
     for reach in _REACHES:
         offsets, weights = offsets_to_edges(contours, places + basis @ steps.T, picture, reach)
-        weighted = design.T * weights / (weights.sum() + 1e-9)
-        normal = weighted @ design + _STIFFNESS * np.eye(steps.size)
-        steps = np.linalg.solve(normal, weighted @ (offsets + design @ steps.ravel())).reshape(steps.shape)
+        steps = ridge_fit(design, offsets + design @ steps.ravel(), weights, _STIFFNESS).reshape(steps.shape)
     nodes = (np.indices((_FIELD_SIDE, _FIELD_SIDE))[::-1].reshape(2, -1).T + 0.5) / _FIELD_SIDE
     field = (_basis(nodes) @ steps.T).reshape(_FIELD_SIDE, _FIELD_SIDE, 2)
 
     def moved(image: Array) -> Array:
         zoom = len(image) / shape[0]
         sources = np.indices(image.shape[:2], np.float32) + zoom * resized(field, image.shape).transpose(2, 0, 1)[::-1]
-        planes = f32(image).reshape(*image.shape[:2], -1).transpose(2, 0, 1)
-        return np.dstack([ndimage.map_coordinates(own, sources, order=1, mode="nearest") for own in planes]).reshape(
-            image.shape
-        )
+        return bilinear(image, *sources)
 
     bent = figure._replace(
         lab=moved(figure.lab),
-        allowed=moved(figure.allowed) > 0.9,
+        allowed=moved(figure.allowed) > WHOLLY,
         mask=moved(figure.mask) > 0.5,
         fine=moved(figure.fine),
     )
