@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array
 from ...core.memo import Memo
 from ...core.threads import in_background, in_parallel
 from ...geometry.surface import Surface, per_asset
@@ -17,22 +16,27 @@ from .matching import AssetTokens, asset_tokens, likeness
 from .pinhole import Pinhole, sight_of
 from .propagation import graph_of
 from .registration import register
-from .subject import figure_masks, overview_of, reference_of
+from .subject import find_subject, overview_of, reference_of
 from .warping import warped
 
-_RELATED, _AKIN = 0.55, 0.45
-"""The `likeness` from which a figure is a like thing, and from which it counts if it is also the picture's subject."""
+_MIN_LIKENESS, _MIN_SUBJECT_LIKENESS = 0.55, 0.45
+"""The `likeness` from which a figure is similar to the asset, and the same if it is the picture's evident subject."""
 _SUBJECT_SHARE = 1 / 6
-"""Of a picture that has no plain backdrop."""
-_SAME, _EXACT = 0.35, 0.55
-"""The support from which a figure is the asset itself, and that from which it needs no warping."""
+"""The share of a picture with no plain backdrop from which a figure is its evident subject."""
+_FULL_COVER = 0.9
+"""The asset's tokens that are searched for have this much of the median cover, which leaves out its outline."""
+_MIN_SUPPORT = (0.39, 0.33)
+"""The support from which a figure is the asset itself, if it has flat colours, and if texture hides its edges."""
+_EXACT_SUPPORT = 0.55
+"""That from which it needs no warping."""
 _WARPING_GAIN = 0.08
 """Warping gains this much support by chance."""
-_CHANCE_OVERLAP = 0.85
-"""Outlines that overlap more than this add to the support, which is low where a picture is full of texture."""
+_CHANCE_OVERLAP, _OVERLAP_WEIGHT = 0.85, 2
+"""Outlines that overlap more than the first add to the support, which is low where a picture is full of texture."""
 _OTHER_SIDE = 0.7
 """The greatest cosine between the cameras of two figures that count as two poses."""
 _LESSER_POSE = 0.6
+"""The share of the best pose's support that a further one needs."""
 _MAX_PICTURES = 8
 
 
@@ -48,9 +52,12 @@ class Comparison(NamedTuple):
 
 class _Pose(NamedTuple):
     figure: Figure
-    mask: Array  # in the overview
     camera: Pinhole
     support: float
+
+    @property
+    def shows_asset(self) -> bool:
+        return bool(self.support >= np.interp(self.figure.painterliness, (0, 1), _MIN_SUPPORT))
 
 
 def compared(surface: Surface, reference: Reference, model: Dinov2, markings: bool) -> Comparison | None:
@@ -72,20 +79,29 @@ def _compare(surface: Surface, reference: Reference, model: Dinov2, markings: bo
     if asset is None:
         return None
     overview = reading.result()
-    masks = figure_masks(overview, asset.features[asset.cover >= np.median(asset.cover) * 0.9])
+    apart, together = find_subject(overview, asset.features[asset.cover >= np.median(asset.cover) * _FULL_COVER])
+    regions = apart if together is None else [*apart, together]
     with in_background(lambda: graph_of(surface)):
-        figures = in_parallel(lambda mask: figure_of(overview, mask, model), masks)
-    scores = [likeness(asset, figure) for figure in figures]
-    is_cut_out = not reference.mask.all()
-    least = [_AKIN if is_cut_out or mask.mean() > _SUBJECT_SHARE else _RELATED for mask in masks]
-    order = [k for k in np.argsort(scores)[::-1] if scores[k] >= least[k]]
-    if not order:
+        figures = in_parallel(lambda region: figure_of(overview, region, model), regions)
+    if not (similar := _similar(asset, figures, is_cut_out=not reference.mask.all())):
         return Comparison(asset, [], [], None)
-    poses = _distinct(in_parallel(lambda k: _pose(surface, views, figures[k], masks[k]), order))
-    if not poses:
-        return Comparison(asset, [figures[order[0]]], [], reference_of(overview, [masks[order[0]]]))
-    subject = reference_of(overview, [pose.mask for pose in poses])
-    return Comparison(asset, [pose.figure for pose in poses], [pose.camera for pose in poses], subject)
+
+    def poses_of(candidates: list[Figure]) -> list[_Pose]:
+        return _distinct(in_parallel(lambda figure: _pose(surface, views, figure), candidates))
+
+    as_one = poses_of(similar[:1]) if similar[0].region is together else []
+    poses = as_one or poses_of([figure for figure in similar if figure.region is not together])
+    used = [pose.figure for pose in poses] or similar[:1]
+    subject = reference_of(overview, [figure.region for figure in used])
+    return Comparison(asset, used, [pose.camera for pose in poses], subject)
+
+
+def _similar(asset: AssetTokens, figures: list[Figure], is_cut_out: bool) -> list[Figure]:
+    """Those that are like the asset, the most alike first."""
+    scores = [likeness(asset, figure) for figure in figures]
+    is_evident = [is_cut_out or figure.region.mean() > _SUBJECT_SHARE for figure in figures]
+    least = np.where(is_evident, _MIN_SUBJECT_LIKENESS, _MIN_LIKENESS)
+    return [figures[k] for k in np.argsort(scores)[::-1] if scores[k] >= least[k]]
 
 
 def _viewed(surface: Surface, model: Dinov2, markings: bool) -> tuple[list[ClayView], AssetTokens | None]:
@@ -93,19 +109,20 @@ def _viewed(surface: Surface, model: Dinov2, markings: bool) -> tuple[list[ClayV
     return views, asset_tokens(cells_of(surface), views) if views else None
 
 
-def _pose(surface: Surface, views: list[ClayView], figure: Figure, mask: Array) -> _Pose:
+def _pose(surface: Surface, views: list[ClayView], figure: Figure) -> _Pose:
     camera, support = register(surface, views, figure)
-    if support < _EXACT and (bent := warped(surface, figure, camera))[1] > support + _WARPING_GAIN:
+    if support < _EXACT_SUPPORT and (bent := warped(surface, figure, camera))[1] > support + _WARPING_GAIN:
         figure, support = bent
     outline = sight_of(surface, camera, figure.mask.shape).mask
     overlap = (outline & figure.mask).sum() / max((outline | figure.mask).sum(), 1)
-    return _Pose(figure, mask, camera, support + 2 * max(overlap - _CHANCE_OVERLAP, 0))
+    return _Pose(figure.within(outline), camera, support + _OVERLAP_WEIGHT * max(overlap - _CHANCE_OVERLAP, 0))
 
 
 def _distinct(poses: list[_Pose]) -> list[_Pose]:
     """Those that show the asset, each from another side. So of a row of characters, only the best is taken."""
-    least, kept = max(_SAME, _LESSER_POSE * max(pose.support for pose in poses)), list[_Pose]()
+    least, kept = _LESSER_POSE * max((pose.support for pose in poses), default=0), list[_Pose]()
     for pose in sorted(poses, key=lambda pose: -pose.support):
-        if pose.support >= least and all(pose.camera.axes[2] @ own.camera.axes[2] < _OTHER_SIDE for own in kept):
+        is_new = all(pose.camera.axes[2] @ own.camera.axes[2] < _OTHER_SIDE for own in kept)
+        if pose.shows_asset and pose.support >= least and is_new:
             kept.append(pose)
     return kept

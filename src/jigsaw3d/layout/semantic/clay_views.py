@@ -16,7 +16,7 @@ from .tokens import Tokens, framing, tokens_of
 
 _POSES = (*((azimuth, 28) for azimuth in (40, 140, 220, 320)), *((azimuth, 8) for azimuth in (0, 90, 180, 270)))
 """Azimuth and elevation in degrees: those that things are usually drawn from."""
-_TOKENS = 400
+_TOKENS = 240
 """On the asset, in each view. The model's time is in proportion."""
 _PERSPECTIVE = 0.25
 _DRAFT = 96

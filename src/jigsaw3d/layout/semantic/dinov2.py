@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...core.arrays import Array, dot, f32
 from ...core.extras import require
 from ...core.memo import Memo
 from ...core.progress import Progress, silent
+from ...core.threads import in_parallel
 from ...errors import Jigsaw3DError, first_line
 
 PATCH, CHANNELS = 14, 384
@@ -19,11 +21,32 @@ _WEIGHTS = "model.safetensors"
 _MEAN, _DEVIATION = f32([0.485, 0.456, 0.406]), f32([0.229, 0.224, 0.225])
 _GELU = (0.7975079, 0.03700565, -0.00035152)
 """erf(x / √2) is within 5e-5 of the tanh of this odd polynomial, which NumPy computes many times as fast."""
-_ROWS = 256
-"""Tokens are worked on this many at a time, so that they stay in the cache."""
+_ROWS, _GELU_ROWS = 400, 32
+"""Tokens are worked on at most this many at a time, so that they stay in the cache."""
 _loaded = Memo(capacity=1)
 
 Linear = tuple[Array, Array]  # (in, out), (out,)
+
+
+class _Layer(NamedTuple):
+    into_attention: Linear
+    """To queries, keys and values."""
+    out_of_attention: Linear
+    into_mlp: Linear
+    out_of_mlp: Linear
+
+    def apply(self, tokens: Array) -> None:  # (N, C), in place
+        """In chunks of rows, which are spread over threads."""
+        chunks = np.array_split(tokens, 2 * -(-len(tokens) // (2 * _ROWS)))
+        projected = np.vstack(in_parallel(lambda own: _linear(_normalised(own), self.into_attention), chunks))
+        queries, keys, values = projected.reshape(len(tokens), 3, _HEADS, -1).transpose(1, 2, 0, 3)
+
+        def update(chunk: tuple[Array, Array]) -> None:
+            own, own_queries = chunk
+            own += _linear(_attention(own_queries, keys, values), self.out_of_attention)
+            own += _linear(_doubled_gelu(_linear(_normalised(own), self.into_mlp)), self.out_of_mlp)
+
+        in_parallel(update, zip(chunks, np.array_split(queries, len(chunks), axis=1), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +56,7 @@ class Dinov2:
     embedding: Linear
     class_token: Array  # (1, C)
     positions: Array  # (37, 37, C)
-    layers: list[tuple[Linear, Linear, Linear, Linear]]
-    """To queries, keys and values; out of attention; into the MLP; out of it."""
+    layers: list[_Layer]
     norm: tuple[Array, Array]  # (C,) gain and bias
 
     def features(self, image: Array, kept: Array | None = None) -> Array:  # (14h, 14w, 3) sRGB, (h, w) -> (h, w, C)
@@ -45,9 +67,8 @@ class Dinov2:
         positions = _bicubic(columns) @ np.tensordot(_bicubic(rows), self.positions, 1)
         tokens = _linear(patches[kept].reshape(-1, 3 * PATCH**2), self.embedding) + positions[kept]
         tokens = np.vstack([self.class_token, tokens])
-        for into_attention, out_of_attention, into_mlp, out_of_mlp in self.layers:
-            tokens += _linear(_self_attention(_linear(_normalised(tokens), into_attention)), out_of_attention)
-            tokens += _linear(_doubled_gelu(_linear(_normalised(tokens), into_mlp)), out_of_mlp)
+        for layer in self.layers:
+            layer.apply(tokens)
         features = np.zeros((rows, columns, CHANNELS), np.float32)
         features[kept] = _normalised(tokens[1:]) * self.norm[0] + self.norm[1]
         return features
@@ -92,10 +113,10 @@ def _folded(tensors: dict[str, Array]) -> Dinov2:
         (weight, bias), gain = pair(name), tensors[f"{scale}.lambda1"]
         return weight.T * (factor * gain), bias * gain
 
-    def layer(name: str) -> tuple[Linear, Linear, Linear, Linear]:
+    def layer(name: str) -> _Layer:
         query, key, value = (pair(f"{name}.attention.attention.{role}") for role in ("query", "key", "value"))
         scaled = (part * (CHANNELS // _HEADS) ** -0.5 for part in query)
-        return (
+        return _Layer(
             after_norm(f"{name}.norm1", *map(np.concatenate, zip(scaled, key, value, strict=True))),
             before_scale(f"{name}.attention.output.dense", f"{name}.layer_scale1"),
             after_norm(f"{name}.norm2", *pair(f"{name}.mlp.fc1")),
@@ -135,21 +156,19 @@ def _normalised(tokens: Array) -> Array:  # (N, C)
     return centred
 
 
-def _self_attention(projected: Array) -> Array:  # (N, 3C) queries, keys and values -> (N, C)
-    count = len(projected)
-    result, ones = np.empty((count, _HEADS, CHANNELS // _HEADS), np.float32), np.ones((count, 1), np.float32)
-    for head, (queries, keys, values) in enumerate(projected.reshape(count, 3, _HEADS, -1).transpose(2, 1, 0, 3)):
-        for start in range(0, count, _ROWS):
-            scores = queries[start : start + _ROWS] @ keys.T
-            scores -= scores.max(axis=1, keepdims=True)
-            np.exp(scores, out=scores)
-            result[start : start + _ROWS, head] = scores @ values / (scores @ ones)
-    return result.reshape(count, CHANNELS)
+def _attention(queries: Array, keys: Array, values: Array) -> Array:  # (heads, N, c), (heads, M, c) twice -> (N, C)
+    result, ones = np.empty((queries.shape[1], _HEADS, CHANNELS // _HEADS), np.float32), np.ones_like(keys[0, :, :1])
+    for head in range(_HEADS):
+        scores = queries[head] @ keys[head].T
+        scores -= scores.max(axis=1, keepdims=True)
+        np.exp(scores, out=scores)
+        result[:, head] = scores @ values[head] / (scores @ ones)
+    return result.reshape(-1, CHANNELS)
 
 
 def _doubled_gelu(hidden: Array) -> Array:  # (N, 4C), in place
-    for start in range(0, len(hidden), _ROWS // 8):
-        x = hidden[start : start + _ROWS // 8]
+    for start in range(0, len(hidden), _GELU_ROWS):
+        x = hidden[start : start + _GELU_ROWS]
         squared = np.minimum(x * x, 50)  # the polynomial turns back beyond this
         x += x * np.tanh(x * (_GELU[0] + squared * (_GELU[1] + squared * _GELU[2])))
     return hidden

@@ -23,8 +23,13 @@ _SEEDS = 0.04
 """The share of the tokens, those most like the asset's, that are taken to lie on the subject."""
 _BORDER_QUANTILE, _UNLIKE_QUANTILE = 0.8, 0.2
 """Those taken to lie off it: the border's, and the whole picture's, up to these quantiles of likeness."""
+_MAX_BACKDROP_LIKENESS, _SURE_LIKENESS = 0.5, 0.57
+"""Whatever the quantiles, since a subject that is cropped closely fills the picture and its border."""
 _SURE_SUBJECT, _SURE_BACKDROP = 0.3, -0.4
 """The odds beyond which a token is an example for the next round."""
+_SCENE, _SCENERY = 0.5, 0.35
+"""From the backdrop's likeness at 0 to the seeds' at 1: the median below which what was found is a whole scene, and
+the likeness below which a token is scenery."""
 _ROUNDS, _RIDGE = 3, 0.015
 _LIKENESS_BLUR, _NEAR = 0.7, 3
 """In tokens. The backdrop's colours are learnt from no further off the subject than the second."""
@@ -39,6 +44,8 @@ _COLOUR_BIN, _SAME_COLOUR, _FLAT = 5.0, 3.0, 0.8
 _DENOISING = 0.6
 _MAX_FIGURES, _MIN_FIGURE = 3, 0.45
 """Figures with less than this share of the best one's likeness are left out."""
+_ONE_PIECE = 0.85
+"""A subject that has this share of its area in one figure is just that figure."""
 
 
 class Overview(NamedTuple):
@@ -62,18 +69,28 @@ def overview_of(reference: Reference, model: Dinov2) -> Overview:
     return Overview(Image.fromarray(pixels), allowed, debiased(model.features(small), model), to_lab(small))
 
 
-def figure_masks(overview: Overview, asset: Array) -> list[Array]:  # (T, C) from `debiased` -> each (14h, 14w) bool
-    """The best first. A mask that the user gave is taken as it is, and only split into figures."""
+class Subject(NamedTuple):
+    """Masks (14h, 14w) in the overview."""
+
+    figures: list[Array]
+    """The connected ones that are most like the asset."""
+    together: Array | None
+    """All of the subject, if much of it lies outside the first, as it does for an asset of separate pieces."""
+
+
+def find_subject(overview: Overview, asset: Array) -> Subject:  # (T, C) from `debiased`
+    """A mask that the user gave is taken as it is, and only split into figures."""
     likeness = (overview.features @ asset.T).max(axis=2)
     allowed = resized(overview.allowed, overview.lab.shape)
     mask = allowed if allowed.mean() < _CUT_OUT else allowed & _refined(overview.lab, _subject_odds(overview, likeness))
     if not mask.any():
-        return [np.ones_like(mask)]
+        return Subject([np.ones_like(mask)], None)
     labels, count = ndimage.label(ndimage.binary_dilation(mask))
     excess = np.maximum(resized(likeness, mask.shape) - np.median(likeness), 1e-3)
     scores = np.bincount(labels[mask], excess[mask] ** 2, count + 1)
     best = np.argsort(-scores, kind="stable")[:_MAX_FIGURES]
-    return [mask & (labels == label) for label in best if scores[label] > _MIN_FIGURE * scores.max()]
+    figures = [mask & (labels == label) for label in best if scores[label] > _MIN_FIGURE * scores.max()]
+    return Subject(figures, mask if figures[0].sum() < _ONE_PIECE * mask.sum() else None)
 
 
 def reference_of(overview: Overview, masks: list[Array]) -> Reference:
@@ -84,17 +101,33 @@ def reference_of(overview: Overview, masks: list[Array]) -> Reference:
 
 
 def _subject_odds(overview: Overview, likeness: Array) -> Array:  # (h, w) -> (h, w) from about -1 to 1
-    """Self-training of a ridge classifier. It starts from the tokens most like the asset, against the border's."""
+    """The tokens most like the asset are told from the border's.
+
+    If that finds a whole scene that the asset stands in, they are told from the rest of the scene too.
+    """
     features = overview.features.reshape(likeness.size, -1)
     features = np.column_stack([features - features.mean(axis=0), np.ones(len(features))])
     border = np.pad(np.zeros(np.array(likeness.shape) - 2, bool), 1, constant_values=True)
     smooth = ndimage.gaussian_filter(likeness, _LIKENESS_BLUR)
-    subject = smooth >= np.quantile(smooth, 1 - _SEEDS)
+    seeds = smooth >= np.quantile(smooth, 1 - _SEEDS)
+    subject = seeds | (smooth > _SURE_LIKENESS)
     backdrop = border & (smooth <= np.quantile(smooth[border], _BORDER_QUANTILE))
     backdrop = (backdrop | (smooth < np.quantile(smooth, _UNLIKE_QUANTILE))) & ~subject
+    backdrop &= smooth < _MAX_BACKDROP_LIKENESS
+    odds = _self_trained(features, subject, backdrop)
+    if (odds > 0).all() or not (odds > 0).any():
+        return odds
+    lowest, highest = np.median(smooth[odds <= 0]), smooth[seeds].mean()
+    if np.median(smooth[odds > 0]) < lowest + _SCENE * (highest - lowest):
+        return _self_trained(features, subject, (smooth < lowest + _SCENERY * (highest - lowest)) & ~subject)
+    return odds
+
+
+def _self_trained(features: Array, subject: Array, backdrop: Array) -> Array:  # (hw, C), (h, w) bool twice -> (h, w)
+    """The odds from a ridge classifier that starts from these examples, and then learns from its own surest answers."""
     for _ in range(_ROUNDS):
         weights = (subject / max(subject.sum(), 1) + backdrop / max(backdrop.sum(), 1)).ravel()
-        odds = (features @ ridge_fit(features, 2.0 * subject.ravel() - 1, weights, _RIDGE)).reshape(likeness.shape)
+        odds = (features @ ridge_fit(features, 2.0 * subject.ravel() - 1, weights, _RIDGE)).reshape(subject.shape)
         subject, backdrop = odds > _SURE_SUBJECT, odds < _SURE_BACKDROP
     return f32(odds)
 
@@ -117,7 +150,7 @@ def _refined(lab: Array, odds: Array) -> Array:  # (14h, 14w, 3), (h, w) -> (14h
 
 
 def _plain_backdrop(lab: Array, prior: Array) -> Array:  # (H, W, 3), (H, W) -> (H, W) bool
-    """Regions with no edge in them that lie mostly off the subject, and gaps in it that show their colour."""
+    """Subject with no edge in them that lie mostly off the subject, and gaps in it that show their colour."""
     labels = ndimage.label(gradient_magnitude(ndimage.gaussian_filter(lab, _DENOISING, axes=(0, 1))) < _FLAT)[0]
     sizes = np.maximum(np.bincount(labels.ravel()), 1)
     outside = (np.bincount(labels.ravel(), prior.ravel()) < 0) & (sizes > _MIN_PLAIN * labels.size)
