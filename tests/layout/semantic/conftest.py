@@ -4,10 +4,19 @@ import cottages
 import pytest
 
 from jigsaw3d.api.loaded_asset import LoadedAsset
+from jigsaw3d.core.progress import Stopwatch
+from jigsaw3d.core.threads import running
 from jigsaw3d.errors import Jigsaw3DError
 from jigsaw3d.layout.semantic import clay_views, figure, subject
 from jigsaw3d.layout.semantic.dinov2 import load_dinov2
 from jigsaw3d.options import Options
+
+
+@pytest.fixture(autouse=True)
+def as_in_a_call():
+    """With one BLAS thread: more would spin beside ours."""
+    with running(Stopwatch()):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -23,10 +32,10 @@ def dinov2():
 
 @pytest.fixture(scope="module")
 def small_views(dinov2):
-    """With a third of the tokens."""
+    """With under half of the tokens."""
     with pytest.MonkeyPatch.context() as patch:
-        for module in (clay_views, figure, subject):
-            patch.setattr(module, "_TOKENS", module._TOKENS // 3)
+        for module, tokens in {clay_views: 110, figure: 173, subject: 233}.items():
+            patch.setattr(module, "_TOKENS", tokens)
         yield
 
 

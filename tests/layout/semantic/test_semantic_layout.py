@@ -1,5 +1,7 @@
 """Layout by meaning, on the real weights."""
 
+from types import SimpleNamespace
+
 import builders as b
 import cottages
 import numpy as np
@@ -8,10 +10,13 @@ from cottages import CAMERA, COLOURS, cottage
 from PIL import Image
 
 import jigsaw3d
+from jigsaw3d.api import batch
 from jigsaw3d.api.loaded_asset import LoadedAsset
 from jigsaw3d.api.look import Look
 from jigsaw3d.api.stylize import paint_asset
-from jigsaw3d.core.colour import to_hex, to_lab
+from jigsaw3d.asset.storage import load_document
+from jigsaw3d.core.colour import to_hex, to_lab, to_linear
+from jigsaw3d.core.executors import Outcome
 from jigsaw3d.core.progress import Stopwatch
 from jigsaw3d.core.threads import running
 from jigsaw3d.geometry.analysis.parts import parts_of
@@ -123,12 +128,6 @@ def test_a_flat_asset_and_a_picture_of_one_pixel_are_painted(small_views, tmp_pa
     assert np.median(visible(result)[1][:, 1]) > 40
 
 
-def test_an_asset_too_thin_to_see_is_painted_as_usual(small_views, tmp_path, picture):
-    specks = b.joined(*(cottages.box([1e-5] * 3, (x, 0.3 * x, 0)) for x in (0, 1)))
-    result = jigsaw3d.stylize(b.asset_of(specks).save(tmp_path / "specks.glb"), picture, semantic=True, size=256)
-    assert any("nothing like the asset" in note for note in result.report.notes)
-
-
 def test_with_an_unrelated_picture_a_smooth_figure_gets_parts_from_its_features(small_views, picture):
     ball = b.without(b.sphere(2000), "NORMAL")
     height = ball["POSITION"][:, 1:2]
@@ -138,3 +137,34 @@ def test_with_an_unrelated_picture_a_smooth_figure_gets_parts_from_its_features(
     shares = np.bincount(feature_parts(surface, comparison.asset), surface.areas) / surface.areas.sum()
     assert np.bincount(parts_of(surface), surface.areas).max() > 0.95 * surface.areas.sum()
     assert (shares > 0.1).sum() >= 2
+
+
+def test_a_close_crop_keeps_all_of_its_subject(bare, tmp_path):
+    image = cottages.picture(cottage(COLOURS))
+    left, top, right, bottom = Image.fromarray(np.ptp(np.array(image), axis=2) > 30).getbbox()
+    image.crop((left + 25, top + 25, right - 10, bottom - 25)).save(tmp_path / "close.png")
+    assert np.linalg.norm(part_colours(painted(bare, tmp_path / "close.png")) - PALETTE, axis=1)[[0, 1, 3]].max() < 15
+
+
+def test_each_piece_of_an_asset_in_several_takes_its_own_colour(small_views, tmp_path):
+    def pieces(*materials):
+        asset = b.Asset()
+        for mesh, x, material in zip((b.cube(0.7), b.sphere(200, 0.4)), (-0.8, 0.8), materials, strict=True):
+            asset.mesh(mesh, material, translation=[x, 0, 0])
+        return asset
+
+    coloured = pieces(*(b.coloured(*to_linear(np.array(COLOURS[name]))) for name in ("Roof", "Window")))
+    cottages.picture(coloured, CAMERA._replace(azimuth=0.4)).save(tmp_path / "pieces.png")
+    mesh = pieces(None, None).save(tmp_path / "pieces.glb")
+    _, colours, part = visible(jigsaw3d.stylize(mesh, tmp_path / "pieces.png", semantic=True, size=256))
+    assert np.allclose([np.median(colours[part == k], axis=0) for k in (0, 1)], PALETTE[[1, 4]], atol=12)
+
+
+def test_a_batch_matches_each_asset_on_its_own(small_views, concept, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "run_jobs", lambda work, jobs, **_: (Outcome(job, work(job), None) for job in jobs))
+    too_thin_to_see = b.joined(*(cottages.box([1e-5] * 3, (x, 0.3 * x, 0)) for x in (0, 1)))
+    assets = cottage().save(tmp_path / "cottage.glb"), b.asset_of(too_thin_to_see).save(tmp_path / "specks.glb")
+    matched, unmatched = jigsaw3d.stylize_batch(assets, concept, tmp_path / "out", semantic=True, size=256).items
+    assert [any("nothing like" in note for note in item.notes) for item in (matched, unmatched)] == [False, True]
+    saved = SimpleNamespace(document=load_document(matched.output))
+    assert np.linalg.norm(part_colours(saved) - PALETTE, axis=1).max() < 15

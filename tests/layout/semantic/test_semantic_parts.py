@@ -4,6 +4,8 @@ import builders as b
 import cottages
 import numpy as np
 import pytest
+from PIL import Image
+from scipy import ndimage
 
 from jigsaw3d.core.colour import to_lab
 from jigsaw3d.geometry.sampling import sample
@@ -11,8 +13,10 @@ from jigsaw3d.geometry.surface import Surface
 from jigsaw3d.layout.semantic.attention import centred, reference_attention
 from jigsaw3d.layout.semantic.cells import cell_colouring, cells_of
 from jigsaw3d.layout.semantic.contrast import contrasted
+from jigsaw3d.layout.semantic.figure import Figure
 from jigsaw3d.layout.semantic.palette import Merging, palette_of, relit
 from jigsaw3d.layout.semantic.pinhole import Pinhole
+from jigsaw3d.layout.semantic.pixels import bilinear
 from jigsaw3d.layout.semantic.propagation import Ties, graph_of, propagated
 from jigsaw3d.layout.semantic.symmetry import mirrors_of
 
@@ -85,3 +89,23 @@ def test_neighbours_that_match_one_colour_take_two_tones_of_it():
     assert np.allclose(found[0], colours[0], atol=0.1)
     assert abs(found[1, 0] - 50) > 15
     assert found[1, 1] > 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bilinear_sampling_is_scipys(seed):
+    rng = np.random.default_rng(seed)
+    image, places = rng.random((*rng.integers(2, 9, 2), 3)), rng.uniform(-2, 10, (2, 5, 20))
+    expected = [ndimage.map_coordinates(image[..., c], places, order=1, mode="nearest") for c in range(3)]
+    assert np.allclose(bilinear(image, *places), np.dstack(expected), atol=1e-5)
+
+
+def test_a_busy_backdrop_outside_the_assets_outline_gives_no_brushwork():
+    lab, outline = np.float32(np.random.default_rng(0).normal(50, 20, (60, 80, 3))), np.zeros((60, 80), bool)
+    outline[20:40, 20:60], everywhere = True, np.ones_like(outline)
+    lab[outline] = 50
+    figure = Figure(
+        lab, None, everywhere, everywhere, None, None, 1.0, np.ones((50, 70), bool), np.array([10, 5, 50, 35])
+    )
+    trimmed = figure.within(outline)
+    assert trimmed.painterliness == 0
+    assert Image.fromarray(trimmed.region).getbbox() == (20, 15, 40, 25)

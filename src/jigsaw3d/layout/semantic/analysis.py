@@ -83,7 +83,9 @@ def _compare(surface: Surface, reference: Reference, model: Dinov2, markings: bo
     regions = apart if together is None else [*apart, together]
     with in_background(lambda: graph_of(surface)):
         figures = in_parallel(lambda region: figure_of(overview, region, model), regions)
-    if not (similar := _similar(asset, figures, is_cut_out=not reference.mask.all())):
+    is_cut_out = not reference.mask.all()
+    is_evident = [is_cut_out or (own is not together and own.mean() > _SUBJECT_SHARE) for own in regions]
+    if not (similar := _similar(asset, figures, is_evident)):
         return Comparison(asset, [], [], None)
 
     def poses_of(candidates: list[Figure]) -> list[_Pose]:
@@ -96,10 +98,9 @@ def _compare(surface: Surface, reference: Reference, model: Dinov2, markings: bo
     return Comparison(asset, used, [pose.camera for pose in poses], subject)
 
 
-def _similar(asset: AssetTokens, figures: list[Figure], is_cut_out: bool) -> list[Figure]:
+def _similar(asset: AssetTokens, figures: list[Figure], is_evident: list[bool]) -> list[Figure]:
     """Those that are like the asset, the most alike first."""
     scores = [likeness(asset, figure) for figure in figures]
-    is_evident = [is_cut_out or figure.region.mean() > _SUBJECT_SHARE for figure in figures]
     least = np.where(is_evident, _MIN_SUBJECT_LIKENESS, _MIN_LIKENESS)
     return [figures[k] for k in np.argsort(scores)[::-1] if scores[k] >= least[k]]
 
