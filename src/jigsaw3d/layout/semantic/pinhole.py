@@ -1,5 +1,6 @@
 """A perspective camera with few parameters, for fitting to a picture, and what it sees of the asset."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,7 @@ class Pinhole(NamedTuple):
 
     @property
     def axes(self) -> Array:  # (3, 3) rows: image right, image down, and towards the camera
-        cos, sin = np.cos(self.roll), np.sin(self.roll)
-        level = Camera(np.degrees(self.azimuth), np.degrees(self.elevation)).pixel_axes
-        return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ level
+        return _axes(self.azimuth, self.elevation, self.roll)
 
     @property
     def scale(self) -> float:
@@ -56,6 +55,14 @@ class Pinhole(NamedTuple):
     def facing(self, points: Array, normals: Array) -> Array:  # (N, 3) twice -> (N,)
         """About the cosine between each normal and the direction to the camera."""
         return dot(normals, f32(self.axes[2] - self.perspective * points))
+
+
+@lru_cache(maxsize=64)
+def _axes(azimuth: float, elevation: float, roll: float) -> Array:  # (3, 3)
+    """Cached, as a fit asks for the same ones many times."""
+    cos, sin = np.cos(roll), np.sin(roll)
+    level = Camera(np.degrees(azimuth), np.degrees(elevation)).pixel_axes
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ level
 
 
 class Sight(NamedTuple):

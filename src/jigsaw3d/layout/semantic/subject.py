@@ -53,7 +53,8 @@ class Overview(NamedTuple):
 
     image: Image.Image
     allowed: Array  # (H, W) bool: inside the user's mask
-    features: Array  # (h, w, C) from `debiased`
+    features: Array | None  # (h, w, C) from `debiased`
+    """None for a cut-out in one piece, where there is nothing to search for."""
     lab: Array  # (14h, 14w, 3)
 
 
@@ -66,7 +67,10 @@ def overview_of(reference: Reference, model: Dinov2) -> Overview:
         pixels = np.where(allowed[..., None], reference.pixels, np.uint8(255 * BACKDROP))
     grid = np.rint(np.multiply(allowed.shape, (_TOKENS / allowed.size) ** 0.5)).astype(int).clip(_MIN_SIDE)
     small = f32(resized(pixels, (grid * PATCH).tolist())) / 255
-    return Overview(Image.fromarray(pixels), allowed, debiased(model.features(small), model), to_lab(small))
+    cut_out = resized(allowed, small.shape)
+    is_found = cut_out.mean() < _CUT_OUT and _pieces(cut_out)[1] == 1
+    features = None if is_found else debiased(model.features(small), model)
+    return Overview(Image.fromarray(pixels), allowed, features, to_lab(small))
 
 
 class Subject(NamedTuple):
@@ -80,12 +84,15 @@ class Subject(NamedTuple):
 
 def find_subject(overview: Overview, asset: Array) -> Subject:  # (T, C) from `debiased`
     """A mask that the user gave is taken as it is, and only split into figures."""
+    mask = resized(overview.allowed, overview.lab.shape)
+    if overview.features is None:
+        return Subject([mask], None)
     likeness = (overview.features @ asset.T).max(axis=2)
-    allowed = resized(overview.allowed, overview.lab.shape)
-    mask = allowed if allowed.mean() < _CUT_OUT else allowed & _refined(overview.lab, _subject_odds(overview, likeness))
+    if mask.mean() >= _CUT_OUT:
+        mask &= _refined(overview.lab, _subject_odds(overview.features, likeness))
     if not mask.any():
         return Subject([np.ones_like(mask)], None)
-    labels, count = ndimage.label(ndimage.binary_dilation(mask))
+    labels, count = _pieces(mask)
     excess = np.maximum(resized(likeness, mask.shape) - np.median(likeness), 1e-3)
     scores = np.bincount(labels[mask], excess[mask] ** 2, count + 1)
     best = np.argsort(-scores, kind="stable")[:_MAX_FIGURES]
@@ -100,12 +107,17 @@ def reference_of(overview: Overview, masks: list[Array]) -> Reference:
     return Reference.of(np.array(overview.image), inside if inside.any() else overview.allowed)
 
 
-def _subject_odds(overview: Overview, likeness: Array) -> Array:  # (h, w) -> (h, w) from about -1 to 1
+def _pieces(mask: Array) -> tuple[Array, int]:  # (H, W) bool -> (H, W) labels from 1, and their count
+    """Gaps of a pixel or two part nothing."""
+    return ndimage.label(ndimage.binary_dilation(mask))
+
+
+def _subject_odds(features: Array, likeness: Array) -> Array:  # (h, w, C), (h, w) -> (h, w) from about -1 to 1
     """The tokens most like the asset are told from the border's.
 
     If that finds a whole scene that the asset stands in, they are told from the rest of the scene too.
     """
-    features = overview.features.reshape(likeness.size, -1)
+    features = features.reshape(likeness.size, -1)
     features = np.column_stack([features - features.mean(axis=0), np.ones(len(features))])
     border = np.pad(np.zeros(np.array(likeness.shape) - 2, bool), 1, constant_values=True)
     smooth = ndimage.gaussian_filter(likeness, _LIKENESS_BLUR)
