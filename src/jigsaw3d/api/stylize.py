@@ -32,7 +32,7 @@ from ..views.folder import read_folder
 from ..views.rendering import PaintedView
 from .effects import bake_with_effects
 from .levels_of_detail import level_painter
-from .loaded_asset import Baked, LoadedAsset
+from .loaded_asset import Baked, Division, LoadedAsset
 from .look import Look, Part, Pins
 from .result import Result
 from .tiled_materials import paint_tiles
@@ -76,32 +76,8 @@ def paint_asset(
 
     `finest` is the asset whose coarser level of detail this one is.
     """
-    surface, parts, notes = loaded.divided(look)
-    references, models = {key: picture.reference for key, picture in look.pictures.items()}, models or Models()
-    stopwatch("unwrap", 0.0)
-
-    def paint_parts(progress: Progress) -> list[Painting]:
-        styles = analysed.result()
-
-        def paint_part(key: str | None, part: Surface, fitted: Options) -> Painting:
-            own = replace(fitted, **look.part_settings.get(key or "", {}))
-            return paint_surface(part, styles[key], own, progress, look.colour_choices(key), models)
-
-        painter = level_painter(paint_part, look, finest, notes.append)
-        return [painter(key, part, options) for key, part in parts.items()]
-
-    with in_background(lambda: {key: Style.of(references[key]) for key in parts}) as analysed:
-        options = loaded.fitted_options(look.options, look.stroke_size_world, notes.append)
-        # Slow engines wait for the atlas, so that they show their progress and never work on an asset that is refused.
-        is_quick = options.engine_name in _QUICK_ENGINES and not options.semantic
-        with in_background(lambda: paint_parts(silent) if is_quick else []) as painted:
-            _prepare_bake(loaded, surface, options, stopwatch)
-            if is_quick:
-                stopwatch("paint", 0.0)
-            if options.engine_name == "surface":
-                for style in analysed.result().values():
-                    style.strokes.chains()
-    styles, paintings = analysed.result(), painted.result() or paint_parts(stopwatch)
+    surface, parts, notes = division = loaded.divided(look)
+    options, styles, paintings = _paint_parts(loaded, look, division, stopwatch, models or Models(), finest)
     painted_parts = list(zip(parts.values(), styles.values(), paintings, strict=True))
     tiles = paint_tiles(loaded, look, parts, styles, notes.append)
     baked = bake_with_effects(loaded, surface, painted_parts, options, stopwatch, tiles)
@@ -113,12 +89,44 @@ def paint_asset(
     return _finish(loaded, baked, options, notes, look.files, views, stopwatch, partial(fitted_look, loaded, look))
 
 
-def _prepare_bake(loaded: LoadedAsset, surface: Surface, options: Options, progress: Progress) -> None:
-    """Compute and cache what depends on the asset alone: the atlas, its tangent frames and the shadow maps."""
-    if not options.voxels:
-        loaded.frames(loaded.atlas(loaded.without(loaded.tiles(options), surface), options, progress))
-    progress("analyse", 0.0)
-    survey(loaded.surface)
+def _paint_parts(
+    loaded: LoadedAsset, look: Look, division: Division, progress: Progress, models: Models, finest: LoadedAsset | None
+) -> tuple[Options, dict[str | None, Style], list[Painting]]:
+    """The options as fitted to the asset, and each part's style and painting.
+
+    Other threads analyse the pictures, and paint with a quick engine, while this one prepares the bake. A slow engine
+    waits for that, so that it shows its progress and never works on an asset that is then refused.
+    """
+    surface, parts, notes = division
+    references, engine = {key: picture.reference for key, picture in look.pictures.items()}, look.options.engine_name
+    is_quick = engine in _QUICK_ENGINES and not look.options.semantic
+
+    def analyse_strokes() -> None:
+        for style in styles.result().values() if engine == "surface" else ():
+            style.strokes.chains()
+
+    def paint_all(report: Progress) -> list[Painting]:
+        def paint_part(key: str | None, part: Surface, fitted: Options) -> Painting:
+            own = replace(fitted, **look.part_settings.get(key or "", {}))
+            return paint_surface(part, styles.result()[key], own, report, look.colour_choices(key), models)
+
+        painter = level_painter(paint_part, look, finest, notes.append)
+        return [painter(key, part, options) for key, part in parts.items()]
+
+    progress("unwrap", 0.0)
+    with (
+        in_background(lambda: {key: Style.of(references[key]) for key in parts}) as styles,
+        in_background(analyse_strokes),
+    ):
+        options = loaded.fitted_options(look.options, look.stroke_size_world, notes.append)
+        with in_background(lambda: paint_all(silent) if is_quick else []) as paintings:
+            if not options.voxels:
+                loaded.frames(loaded.atlas(loaded.without(loaded.tiles(options), surface), options, progress))
+            progress("analyse", 0.0)
+            survey(loaded.surface)  # it draws the shadow maps
+            if is_quick:
+                progress("paint", 0.0)
+    return options, styles.result(), paintings.result() if is_quick else paint_all(progress)
 
 
 def paint_surface(
