@@ -1,7 +1,6 @@
 """Unlit G-buffers of a surface: the colour, position, normal, depth and edge images that views are painted from."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +45,7 @@ class Render:
             scaled[self.mask] = 1 - 0.9 * (depths.max() - depths) / max(np.ptp(depths), 1.0)
         return scaled
 
-    @cached_property
+    @property
     def shaded(self) -> Array:  # (S, S, 3) bytes
         """The colour under a soft headlight, so that an asset of one colour still shows its shape."""
         facing = np.abs(self.normal @ f32(self.camera.axes[2]))
@@ -63,12 +62,12 @@ class Render:
     def edges(self) -> Array:  # (S, S) bool
         """Silhouettes, depth discontinuities and creases, one pixel wide."""
         edges = np.zeros_like(self.mask)
-        for lines, depth, normal in (
-            (edges, self.depth, self.normal),
-            (edges.T, self.depth.T, self.normal.swapaxes(0, 1)),
+        for lines, mask, depth, normal in (
+            (edges, self.mask, self.depth, self.normal),
+            (edges.T, self.mask.T, self.depth.T, self.normal.swapaxes(0, 1)),
         ):
             cosine = dot(normal[:, 1:], normal[:, :-1])  # near -1 where a face is doubled back to back: no fold
-            creases = (cosine < _CREASE_COSINE) & (cosine > -_CREASE_COSINE) & normal[:, 1:].any(axis=2)
+            creases = (cosine < _CREASE_COSINE) & (cosine > -_CREASE_COSINE) & mask[:, 1:]
             lines[:, 1:] |= depth_discontinuities(depth) | creases
         return edges
 
@@ -82,7 +81,7 @@ def render(surface: Surface, cameras: list[Camera], size: int) -> list[Render]:
 
         def image(values: Array, background: float) -> Array:
             flat = np.full((size * size, 3), background, np.float32)
-            flat[pixels] = values
+            flat.view("V12")[pixels, 0] = f32(values).view("V12")[:, 0]  # whole pixels are copied faster
             return flat.reshape(size, size, 3)
 
         colour = image(colours.at(points)[:, :3], BACKGROUND)
@@ -95,7 +94,7 @@ def render(surface: Surface, cameras: list[Camera], size: int) -> list[Render]:
 
 def depth_discontinuities(depth: Array) -> Array:  # (H, W) in pixels -> (H, W - 1) bool
     """Whether the depth change from each pixel to the next in its row is outside the range of the adjacent slopes."""
-    step = np.diff(f32(np.maximum(depth, -1e5)), axis=1)
+    step = np.diff(np.maximum(depth, np.float32(-1e5)), axis=1)
     slopes = np.pad(np.where(np.abs(step) > 8, 0, step), ((0, 0), (1, 1)))
     low, high = np.minimum(slopes[:, :-2], slopes[:, 2:]), np.maximum(slopes[:, :-2], slopes[:, 2:])
     return (step > high + 1.2) | (step < low - 1.2)

@@ -4,6 +4,7 @@ A surface is shaded only by what a viewer always draws, opaque, in front of it. 
 cast nothing, and each moving part, prop, level of detail and repeated mesh has shadow maps of its own.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -57,8 +58,13 @@ def ambient_occlusion(surface: Surface, points: Points, *, open_rooms: bool = Tr
 
 
 def _visible_share(maps: ShadowMaps, position: Array, normal: Array) -> Array:  # (N, 3) twice -> (N,)
-    result = np.empty(len(position), np.float32)
-    in_chunks(lambda part: _gather(*maps[1:], position[part], normal[part], result[part]), len(result), 4096)
+    result, size = np.empty(len(position), np.float32), maps.depth.shape[1]
+    rows, depth = maps.matrices.reshape(-1, 4), maps.depth.reshape(-1, size * size)
+    in_chunks(
+        lambda part: _gather(rows, depth, size, maps.pixel, position[part], normal[part], result[part]),
+        len(result),
+        4096,
+    )
     return result
 
 
@@ -153,29 +159,28 @@ def draw_shadow_maps(
 
 
 @kernel
-def _gather(matrices: Array, depth: Array, pixel: float, position: Array, normal: Array, result: Array) -> None:
+def _gather(rows: Array, depth: Array, size: int, pixel: float, position: Array, normal: Array, result: Array) -> None:
     """In single precision, by columns and without branches, so that it compiles to vector instructions."""
-    count, size, zero = len(position), depth.shape[1], single(0)
+    count, zero = len(position), single(0)
     p, n = np.empty((3, count), np.float32), np.empty((3, count), np.float32)
+    sums = np.empty((3, count), np.float32)  # open in front, open behind, all
     for i in range(count):
         for c in range(3):
-            p[c, i], n[c, i] = position[i, c], normal[i, c] * pixel
+            p[c, i], n[c, i], sums[c, i] = position[i, c], normal[i, c] * pixel, 0
     at, z, facing = np.empty(count, np.uint32), np.empty(count, np.float32), np.empty(count, np.float32)
-    sums = np.zeros((3, count), np.float32)  # open in front, open behind, all
     last, side = single(size - 1), single(size)
-    for k in range(len(matrices)):
-        right, down, back = _single_row(matrices[k], 0), _single_row(matrices[k], 1), _single_row(matrices[k], 2)
+    for k in range(len(depth)):
+        right, down, back = _single_row(rows, 3 * k), _single_row(rows, 3 * k + 1), _single_row(rows, 3 * k + 2)
         for i in range(count):
             place, step = (p[0, i], p[1, i], p[2, i]), (n[0, i], n[1, i], n[2, i])
             facing[i] = inner(step, back)
             # Stepping off the surface by a pixel stops it from shading itself.
-            place = madd(place, np.sign(facing[i]), step)
+            place = madd(place, math.copysign(single(1), facing[i]), step)
             x, y = inner(place, right) + side / single(2), inner(place, down) + side / single(2)
             x, y = min(x if x > 0 else zero, last), min(y if y > 0 else zero, last)
             at[i], z[i] = np.int32(y) * size + np.int32(x), inner(place, back) + single(0.3)
-        shadow = depth[k].reshape(-1)
         for i in range(count):
-            z[i] -= shadow[at[i]]
+            z[i] -= depth[k, at[i]]
         for i in range(count):
             lit = facing[i] if z[i] >= 0 else zero
             sums[0, i] += max(lit, zero)
