@@ -59,7 +59,7 @@ def _change_mask(colour: Array, rendered: Array) -> Array:  # (3, H, W) bytes, t
     """The pixels that differ from the render, allowing for noise if the view was compressed or resampled."""
     signed = np.subtract(colour, rendered, dtype=np.int16)
     is_exact = ~signed[:, _local_range(rendered[1], 3) > 16].any(axis=0)
-    if is_exact.sum() >= 0.5 * len(is_exact):
+    if is_exact.sum() >= 0.5 * is_exact.size:
         return np.abs(signed).max(axis=0) > _TOLERANCE
     # Compression and resampling disturb the pixels by edges, but hardly move their local mean.
     difference = np.abs(ndimage.gaussian_filter(f32(signed), 1.5, axes=(1, 2))).max(axis=0)
