@@ -71,6 +71,9 @@ class _Evaluated(_Objects):
         self.surface = self.surface.only(own.painted and self.slot_of(own).is_painted for own in self.surface.pieces)
 
     def atlas(self, surface: Surface, options: Options, progress: Progress = silent) -> Atlas:
+        return self._atlases.get(surface, lambda: self._as_planned(surface))
+
+    def _as_planned(self, surface: Surface) -> Atlas:
         painted = [(piece, self.key_of(piece)) for piece in surface.pieces if piece.painted]
         groups = [(page, [piece for piece, key in painted if key in keys]) for page, keys in self._planned]
         return Atlas([_on_pieces(page, pieces) for page, pieces in groups if pieces], self._notes)
