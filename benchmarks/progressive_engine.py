@@ -15,10 +15,10 @@ import torch
 from diffusers import AutoencoderKL, ControlNetModel, UNet2DConditionModel
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
-sys.path[:1] = [str(TESTS), str(TESTS / "progressive")]
+sys.path[0] = str(TESTS)  # with this folder on the path, views.py would be taken for tests/views
 
-import oracles  # noqa: E402
 from engines.diffusion.tiny_sdxl import FULL_UNET, TINY_UNET  # noqa: E402
+from engines.progressive import oracles  # noqa: E402
 from views import view_scenes as scenes  # noqa: E402
 
 from jigsaw3d import Options  # noqa: E402
