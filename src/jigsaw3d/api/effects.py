@@ -63,7 +63,8 @@ def bake_with_effects(
         report.texels = replace(report.texels, memory_after=texture_memory(document))
     if options.light != DEFAULT_LIGHT and options.shading != "painted":
         report.notes.append("--light has no effect without --shading painted.")
-    if not options.material and (advice := suggestion(style, options)):
+    # With --semantic only the subject is used, and advice from its backdrop would mislead.
+    if not (options.material or options.semantic) and (advice := suggestion(style, options)):
         report.notes.append(advice)
     return Baked(document, maps, report)
 

@@ -99,10 +99,14 @@ def _paint_parts(
     """
     surface, parts, notes = division
     references, engine = {key: picture.reference for key, picture in look.pictures.items()}, look.options.engine_name
-    is_quick = engine in _QUICK_ENGINES and not look.options.semantic
+    is_quick = engine in _QUICK_ENGINES
+    if semantic := look.options.semantic:  # here, so that a download shows its progress and a failure comes early
+        from ..layout.semantic.dinov2 import load_dinov2
+
+        load_dinov2(look.options.semantic_model, progress)
 
     def analyse_strokes() -> None:
-        for style in styles.result().values() if engine == "surface" else ():
+        for style in styles.result().values() if engine == "surface" and not semantic else ():
             style.strokes.chains()
 
     def paint_all(report: Progress) -> list[Painting]:
@@ -125,7 +129,7 @@ def _paint_parts(
             progress("analyse", 0.0)
             survey(loaded.surface)  # it draws the shadow maps
             if is_quick:
-                progress("paint", 0.0)
+                progress("match" if semantic else "paint", 0.0)
     return options, styles.result(), paintings.result() if is_quick else paint_all(progress)
 
 
