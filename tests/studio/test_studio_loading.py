@@ -110,3 +110,11 @@ def test_each_listed_part_selects_itself_alone_and_no_bone_is_listed(studio, tmp
     assert [pattern for pattern, primitives in parts.items() if primitives == [2]] == ["Hat"]
     matches = studio.job("asset/matches", query | {"patterns": [*parts, "head", "material:w*", "material:Hat"]})
     assert matches["matches"] == parts | {"head": [0, 2], "material:w*": [1, 2], "material:Hat": []}
+
+
+@pytest.mark.parametrize(("encoding", "expected"), [(None, "start the studio with `--encoding`"), ("cp1251", "стул")])
+def test_names_in_a_code_page_are_read_if_it_is_given(tmp_path, encoding, expected):
+    text = "o стул\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+    with running_studio(tmp_path, encoding=encoding) as studio:
+        facts = studio.job("asset", {"source": studio.upload({"a.obj": text.encode("cp1251")})})
+    assert expected in json.dumps(facts, ensure_ascii=False)

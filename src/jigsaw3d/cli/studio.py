@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.extras import require
 from ..core.files import read_file
-from .flags import Commands, add_command
+from .flags import Commands, add_command, add_options, options_given
 from .painting import MESH_HELP
 
 _PORT = 7333
@@ -22,6 +22,7 @@ def register(commands: Commands) -> None:
         "--projects", metavar="DIR", type=Path, help="where work is kept (default: ~/.local/share/jigsaw3d/studio)"
     )
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    add_options(parser, ["encoding"])
 
 
 def _studio(args: argparse.Namespace) -> None:
@@ -29,7 +30,11 @@ def _studio(args: argparse.Namespace) -> None:
     require("the studio", "studio", ["fastapi", "uvicorn"])
     for path in filter(None, (args.mesh, args.style)):
         read_file(path)
+    from ..asset.encodings import check_encoding
     from ..studio.server import listen, serve
+
+    if (encoding := options_given(args).get("encoding")) is not None:
+        check_encoding(encoding)
 
     with listen(args.port) as listener:
         address = "http://{}:{}/".format(*listener.getsockname())
@@ -39,4 +44,4 @@ def _studio(args: argparse.Namespace) -> None:
             if not args.no_browser:  # on a thread, since some browsers do not return until they are closed
                 threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-        serve(listener, args.projects, args.mesh, args.style, announce)
+        serve(listener, args.projects, args.mesh, args.style, announce, encoding)

@@ -44,7 +44,11 @@ StartJob = Callable[[Callable[[Stopwatch], Json]], Job]
 
 @contextmanager
 def studio_app(
-    folder: Path, mesh: Path | None = None, style: Path | None = None, max_bytes: int = MAX_BYTES
+    folder: Path,
+    mesh: Path | None = None,
+    style: Path | None = None,
+    max_bytes: int = MAX_BYTES,
+    encoding: str | None = None,
 ) -> Iterator[ASGIApp]:
     """An app that keeps projects in `folder`. Uploads that none of them mentions are removed when the block ends."""
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise
@@ -63,7 +67,7 @@ def studio_app(
         _add_start(app, uploads, {"asset": mesh, "style": style})
         _add_projects(app, Projects(store))
         _add_loading(app, uploads, pictures, job)
-        _add_painting(app, uploads, pictures, job)
+        _add_painting(app, uploads, Assets(uploads, encoding), pictures, job)
         for kind in (Jigsaw3DError, HTTPException, RequestValidationError, ClientDisconnect, Exception):
             app.add_exception_handler(kind, lambda _, error: _refusal(error, explain))
         app.mount("/", StaticFiles(directory=_HERE / "static", html=True))
@@ -128,8 +132,7 @@ def _add_loading(app: FastAPI, uploads: Uploads, pictures: Pictures, job: StartJ
         return Response(pictures.shown(key), media_type="image/webp")
 
 
-def _add_painting(app: FastAPI, uploads: Uploads, pictures: Pictures, job: StartJob) -> None:
-    assets = Assets(uploads)
+def _add_painting(app: FastAPI, uploads: Uploads, assets: Assets, pictures: Pictures, job: StartJob) -> None:
     service = PaintService(uploads, assets, pictures)
 
     @app.post("/api/asset")

@@ -45,8 +45,8 @@ class _Slot:
 
 
 class Assets:
-    def __init__(self, uploads: Uploads) -> None:
-        self._uploads, self._slots = uploads, Memo(_MAX_OPEN)
+    def __init__(self, uploads: Uploads, encoding: str | None = None) -> None:
+        self._uploads, self._encoding, self._slots = uploads, encoding, Memo(_MAX_OPEN)
         self._watched: dict[Source, list[Path]] = {}
 
     def open(self, asset: Asset, size: int = Options.size) -> Opened:
@@ -69,7 +69,7 @@ class Assets:
             return slot.opened
 
     def _load(self, asset: Asset, path: Path, size: int) -> Opened:
-        options = Options(size=size, up=asset.up, static=asset.static)  # type: ignore[arg-type]
+        options = Options(size=size, up=asset.up, static=asset.static, encoding=self._encoding)  # type: ignore[arg-type]
         before = _stamps(self._watched.get(asset.source) or [path])  # so that a change while it is read is noticed
         try:
             loaded = LoadedAsset(path, options, confined=self._uploads.local_path(asset.source) is None)

@@ -11,7 +11,7 @@ from ..errors import Jigsaw3DError
 _REWORDINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"pass --static to paint": "paint",
     r"pass --allow-folder .*?(?= to have it read|$)": "copy it beside the asset",
-    re.escape(GIVE_ENCODING): "save it as UTF-8, or as GLB",
+    re.escape(GIVE_ENCODING): "save it as UTF-8, or start the studio with `--encoding`",
     r"use --uv auto": "click Fit to this asset",
     r"name it with --blender PATH|see --blender": "set JIGSAW3D_BLENDER to its path",
     r" or set --density": "",

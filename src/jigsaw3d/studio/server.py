@@ -22,7 +22,12 @@ def listen(port: int) -> socket.socket:
 
 
 def serve(
-    listener: socket.socket, folder: Path | None, mesh: Path | None, style: Path | None, ready: Callable[[], None]
+    listener: socket.socket,
+    folder: Path | None,
+    mesh: Path | None,
+    style: Path | None,
+    ready: Callable[[], None],
+    encoding: str | None = None,
 ) -> None:
     from .app import studio_app  # slow to import, so a taken port is reported first
 
@@ -30,7 +35,7 @@ def serve(
     for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         if signal.getsignal(signal.Signals[name]) is signal.SIG_DFL:
             signal.signal(signal.Signals[name], signal.default_int_handler)
-    with suppress(KeyboardInterrupt), studio_app(folder or default_folder(), mesh, style) as app:
+    with suppress(KeyboardInterrupt), studio_app(folder or default_folder(), mesh, style, encoding=encoding) as app:
         config = uvicorn.Config(app, log_level="critical", lifespan="off", ws="none", timeout_graceful_shutdown=1)
         ready()
         uvicorn.Server(config).run([listener])
