@@ -248,3 +248,11 @@ def test_a_target_is_part_of_what_is_kept_up_to_date(run):
     assert Path("out/unreal/T_a_ORM.png").exists()
     run("lib", target="web")
     assert b"EXT_texture_webp" in Path("out/a.glb").read_bytes()
+
+
+def test_a_missing_semantic_model_is_one_error_before_anything_is_written(run):
+    put("lib/house.glb")
+    Path("model").mkdir()
+    with pytest.raises(Jigsaw3DError, match=r"has no model\.safetensors"):
+        run("lib", semantic=True, semantic_model="model")
+    assert not Path("out").exists()

@@ -99,6 +99,10 @@ def stylize_batch(
     assets = find_assets([inputs] if isinstance(inputs, str | os.PathLike) else inputs, folder)
     check_folder(folder)
     _check_settings(look, folder, format, target, workers, atlas=atlas)
+    if look.options.semantic and scheduler is None:  # one download, and one error, for all the workers
+        from ...layout.semantic.dinov2 import load_dinov2
+
+        load_dinov2(look.options.semantic_model, progress)
     _check_names(assets, look.patterns_given(style, parts), look)
     if workers is None and look.options.engine != "surface":
         workers = 1  # each would load the model
