@@ -76,16 +76,22 @@ def primitives_of(document: Document, mesh: int) -> list[Primitive]:
     return primitives
 
 
-def placements(document: Document) -> Iterator[Placement]:
-    """Every instance of every mesh. A mesh that no node uses gets one, at the origin, outside the scene."""
-    nodes, roots, scenes = document.all("nodes"), document.roots(), document.all("scenes")
-    shown = set(scenes[document.json.get("scene", 0)].get("nodes", []) if scenes else roots)
-    world: dict[int, Array] = {}
+def world_matrices(document: Document) -> dict[int, Array]:  # (4, 4) each
+    """By node, with parents before their children."""
+    nodes, world = document.all("nodes"), dict[int, Array]()
     local = _local_matrices(nodes)
-    stack = [(index, np.eye(4)) for index in roots]
+    stack = [(index, np.eye(4)) for index in document.roots()]
     for index, parent in stack:
         world[index] = parent @ local[index]
         stack += [(child, world[index]) for child in nodes[index].get("children", [])]
+    return world
+
+
+def placements(document: Document) -> Iterator[Placement]:
+    """Every instance of every mesh. A mesh that no node uses gets one, at the origin, outside the scene."""
+    nodes, scenes, world = document.all("nodes"), document.all("scenes"), world_matrices(document)
+    shown = set(scenes[document.json.get("scene", 0)].get("nodes", []) if scenes else document.roots())
+    for index in world:
         if index in shown:
             shown.update(nodes[index].get("children", []))
     for index, node in enumerate(nodes):

@@ -7,7 +7,7 @@ import numpy as np
 
 from jigsaw3d.asset.importers import import_here
 from jigsaw3d.asset.materials import Textures, slot_of
-from jigsaw3d.asset.scene import at_rest, placements, primitives_of
+from jigsaw3d.asset.scene import at_rest, placements, primitives_of, world_matrices
 from jigsaw3d.asset.side_files import SideFiles
 from jigsaw3d.image.png import encode_png
 
@@ -49,6 +49,18 @@ def world_triangles(document):  # (F, 3, 3), wound as a viewer shows them
             positions, _, mirrored = at_rest(primitive, placement)
             found.append(positions[primitive.faces[:, [0, 2, 1]] if mirrored else primitive.faces])
     return np.concatenate(found)
+
+
+def optics(document):
+    """The node's name, the world matrix and the settings of each camera and light."""
+    found, lights = [], document.json.get("extensions", {}).get("KHR_lights_punctual", {}).get("lights")
+    for index, pose in sorted(world_matrices(document).items()):
+        node = document.all("nodes")[index]
+        if "camera" in node:
+            found.append((node["name"], pose, document.all("cameras")[node["camera"]]))
+        elif "extensions" in node:
+            found.append((node["name"], pose, lights[node["extensions"]["KHR_lights_punctual"]["light"]]))
+    return found
 
 
 def areas(triangles):  # (F, 3) vectors along the normals

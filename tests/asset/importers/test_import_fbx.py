@@ -4,7 +4,20 @@ import zlib
 
 import numpy as np
 import pytest
-from imported import BLUE, CORNERS_PNG, GREEN, RED, WHITE, areas, colours_shown, corners, load, names, world_triangles
+from imported import (
+    BLUE,
+    CORNERS_PNG,
+    GREEN,
+    RED,
+    WHITE,
+    areas,
+    colours_shown,
+    corners,
+    load,
+    names,
+    optics,
+    world_triangles,
+)
 
 from jigsaw3d.asset.blender import reading
 from jigsaw3d.asset.importers import import_asset
@@ -191,23 +204,64 @@ SQUARE_UVS = np.array([0.0, 0, 1, 0, 1, 1, 0, 1])
         ((0, 1, 2, -4, 0, -3), "Direct", {"UV": SQUARE_UVS}),
     ],
 )
-def test_loose_edges_are_left_out_and_the_faces_keep_their_uvs(tmp_path, save, polygon, reference, lists):
+def test_loose_edges_become_lines_and_the_faces_keep_their_uvs(tmp_path, save, polygon, reference, lists):
     uvs = {"ReferenceInformationType": reference, **lists}
     loose = load(tmp_path / "a.fbx", save(scene(polygon=polygon, uvs=uvs, content=CORNERS_PNG)))
     plain = load(tmp_path / "a.fbx", save(scene(content=CORNERS_PNG)))
-    assert (loose.json, loose.views) == (plain.json, plain.views)
-    assert loose.notes == ["loose edges and lines are left out"]
+    assert all(np.array_equal(corners(loose, name), corners(plain, name)) for name in ("POSITION", "TEXCOORD_0"))
+    assert [primitive["mode"] for primitive in loose.all("meshes")[0]["primitives"]] == [4, 1]
+    assert (corners(loose, primitive=1).tolist(), loose.notes) == ([[0, 0, 0], [1, 1, 0]], [])
 
 
 @pytest.mark.parametrize(("kind", "name"), [("Line", "PointsIndex"), ("Mesh", "PolygonVertexIndex")])
-def test_an_object_that_is_only_a_line_keeps_its_node(tmp_path, save, kind, name):
+def test_an_object_that_is_only_a_line_keeps_it(tmp_path, save, kind, name):
     lists = {"Points" if kind == "Line" else "Vertices": np.arange(6.0), name: np.int32([0, -2])}
     wire = thing("Model", 2**60 + 1, "Wire", kind), thing("Geometry", 2**60 + 2, "Wire", kind, *fields(**lists))
     records = scene(*wire, content=CORNERS_PNG)
     records[-1][2].extend(record("C", "OO", Id(a), Id(b)) for a, b in [(2**60 + 1, 0), (2**60 + 2, 2**60 + 1)])
     document = load(tmp_path / "a.fbx", save(records))
-    assert (names(document, "nodes")[-1], len(document.all("meshes"))) == ("Wire", 1)
-    assert document.notes == ["loose edges and lines are left out"]
+    assert (document.all("nodes")[-1], document.notes) == ({"name": "Wire", "mesh": 1}, [])
+    assert corners(document, primitive=1).tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def with_optic(kind, *rows, creator="Maya", target=False):
+    """At 3 dm along X, and named as another model is."""
+    placed = settings(("Lcl Translation", "Lcl Translation", 3.0, 0.0, 0.0))
+    attribute = thing("NodeAttribute", 8, "", kind, settings(*((name, "Number", *values) for name, *values in rows)))
+    records = scene(thing("Model", 7, "Board", kind, placed), attribute, centimetres=10.0, content=CORNERS_PNG)
+    records[0][2].extend(fields(Creator=creator))
+    records[-1][2].extend(record("C", "OO", Id(a), Id(b)) for a, b in [(7, 0), (8, 7)])
+    records[-1][2].extend([record("C", "OP", Id(1), Id(7), "LookAtProperty")] * target)
+    return records
+
+
+@pytest.mark.parametrize(("target", "forward"), [(False, [1, 0, 0]), (True, np.array([-3, 0, 2]) / 13**0.5)])
+def test_a_camera_keeps_its_lens_and_its_aim(tmp_path, save, target, forward):
+    lens = [("ApertureMode", 3), ("GateFit", 3), ("FilmWidth", 2.0), ("FilmHeight", 1.5), ("FocalLength", 12.7)]
+    document = load(tmp_path / "a.fbx", save(with_optic("Camera", *lens, ("AspectWidth", 400.0), target=target)))
+    [(name, pose, camera)] = optics(document)
+    assert (name, document.notes) == ("Board", [])
+    assert np.allclose(pose[:3, 1:].T, [[0, 1, 0], np.negative(forward), [0.3, 0, 0]])
+    assert camera["perspective"] == pytest.approx({"aspectRatio": 2, "yfov": np.pi / 2, "znear": 1, "zfar": 400})
+
+
+@pytest.mark.parametrize(("creator", "candela"), [("Maya", 100), ("Blender", 5435.14)])
+def test_a_spot_light_points_down(tmp_path, creator, candela):
+    rows = [("LightType", 2), ("Intensity", 1e4), ("Color", 1.0, 0.5, 0.0), ("OuterAngle", 90.0), ("InnerAngle", 90.0)]
+    [(_, pose, light)] = optics(load(tmp_path / "a.fbx", as_text(with_optic("Light", *rows, creator=creator))))
+    assert np.allclose(pose[:3, 2], [0, 1, 0])
+    assert (light["color"], light["intensity"]) == ([1, 0.5, 0], pytest.approx(candela))
+    assert 0.78 < light["spot"]["innerConeAngle"] < light["spot"]["outerConeAngle"] == pytest.approx(np.pi / 4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "row", "note"),
+    [("Light", ("LightType", 3), "glTF has no others"), ("Camera", ("AspectHeight", 0), "valid")],
+)
+def test_what_gltf_cannot_hold_is_noted(tmp_path, kind, row, note):
+    document = load(tmp_path / "a.fbx", as_text(with_optic(kind, row)))
+    assert optics(document) == []
+    assert note in document.notes[0]
 
 
 @pytest.mark.parametrize("by_blender", [False, True])

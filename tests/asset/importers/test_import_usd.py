@@ -3,6 +3,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import viewer as v
 from imported import (
     BLUE,
     CORNERS_PNG,
@@ -16,11 +17,13 @@ from imported import (
     corners,
     load,
     names,
+    optics,
     pixels,
     png,
     world_triangles,
 )
 
+from jigsaw3d.asset.container import glb_bytes
 from jigsaw3d.asset.importers import import_asset, import_here, isolation
 from jigsaw3d.asset.materials import slot_of, slot_uv
 from jigsaw3d.asset.scene import placements, primitives_of
@@ -60,6 +63,30 @@ def textured(file, *inputs, texture="", others=""):
     )
     look = material("color3f inputs:diffuseColor.connect = </M/T.outputs:rgb>", *inputs, others=image + others)
     return HEADER + quad(ST, "rel material:binding = </M>", meta=BOUND) + look
+
+
+def test_cameras_and_lights_are_in_metres_candela_and_lux(tmp_path):
+    moved = ["double3 xformOp:translate = (0, 0, 200)", 'uniform token[] xformOpOrder = ["xformOp:translate"]']
+    prims = [
+        prim('def Camera "Eye"', "float focalLength = 10", "float verticalAperture = 20", *moved, quad()),
+        prim('def Camera "Plan"', 'token projection = "orthographic"', "float verticalAperture = 4000"),
+        prim('def SphereLight "Bulb"', "float intensity = 50", "float radius = 10", "float inputs:exposure = 1"),
+        prim('def SphereLight "Spot"', "float inputs:shaping:cone:angle = 30", 'token visibility = "invisible"'),
+        prim('def DistantLight "Sun"', "float inputs:intensity = 3", "bool inputs:normalize = 1"),
+        prim('def RectLight "Panel"'),
+    ]
+    document = load(tmp_path / "a.usda", '#usda 1.0\n(\nupAxis = "Z"\n)\n' + "".join(prims))
+    found = {own["name"]: own | {"pose": pose} for _, pose, own in optics(document)}
+    assert np.allclose(found["Eye"]["pose"][:3], [[1, 0, 0, 0], [0, 0, 1, 2], [0, -1, 0, 0]])
+    assert np.allclose(np.ptp(world_triangles(document), axis=(0, 1)), [0.01, 0, 0.01])
+    assert (found["Eye"]["perspective"]["yfov"], found["Plan"]["orthographic"]["ymag"]) == pytest.approx((np.pi / 2, 2))
+    assert (found["Bulb"]["intensity"], found["Sun"]["intensity"]) == pytest.approx((np.pi, 3))
+    assert found["Spot"]["spot"]["outerConeAngle"] == pytest.approx(np.pi / 6)
+    [hidden] = document.all("nodes")[document.all("scenes")[1]["nodes"][0]]["children"]
+    assert names(document, "nodes")[hidden] == "Spot"
+    assert "glTF has no others" in document.notes[0]
+    (path := tmp_path / "a.glb").write_bytes(glb_bytes(document))
+    assert v.validator_errors(path) == [set()]
 
 
 def test_units_and_axes_are_on_a_node(tmp_path):

@@ -15,15 +15,19 @@ from ...errors import Jigsaw3DError
 from ...image.decoding import mime_type
 from ..document import Document, Json
 from ..encodings import GIVE_ENCODING, is_legacy, readable
+from ..scene import world_matrices
 from ..side_files import SideFiles
 from . import udim
-from .hidden import HIDDEN, move_hidden_meshes
+from .hidden import HIDDEN, move_hidden_objects
 from .materials import Map, Material, MaterialWriter, Tile
+from .optics import LIGHTS, Optic, attach, pose_of
 from .origins import recentred, restore_origins
 from .polygons import Indexed, Polygons, distinct, starts
 from .triangulate import triangulate
 
 _MODES = {1: 0, 2: 1, 3: 4}  # corners in a point, a line and a triangle -> glTF's mode
+_OPTIC = "optic"
+"""The key under which a node holds its camera or light until the hierarchy is complete."""
 
 Embedded = Mapping[str, Callable[[], bytes]]
 """What reads each file inside the asset, by name."""
@@ -104,7 +108,13 @@ class Builder:
         check_objects(index + 1)
         siblings = self._roots if parent is None else self.document.all("nodes")[parent].setdefault("children", [])
         siblings.append(index)
-        if matrix is None or np.array_equal(matrix, np.eye(4)):
+        return index if matrix is None else self._place(index, matrix)
+
+    def _place(self, index: int, matrix: Array) -> int:
+        """Give a node its transform. Returns the node that has the whole of it, which may be a new one below."""
+        node = self.document.all("nodes")[index]
+        name = node["name"]
+        if np.array_equal(matrix, np.eye(4)):
             return index
         if not np.isfinite(f32(matrix)).all():
             raise Jigsaw3DError(f"the transform of {name} is not a finite number; correct it and export again")
@@ -124,8 +134,11 @@ class Builder:
         return self.add_node(f"{name} shape", scaled, rotation, node.pop("mesh", None))
 
     def hide(self, node: int) -> None:
-        """Keep the node's own mesh out of the default scene."""
+        """Keep the node's own mesh or light out of the default scene."""
         self.document.all("nodes")[node][HIDDEN] = True
+
+    def add_optic(self, node: int, optic: Optic) -> None:
+        self.document.all("nodes")[node][_OPTIC] = optic
 
     def copy_children(self, source: int, target: int) -> None:
         """Copy the subtree under one node to another."""
@@ -196,19 +209,39 @@ class Builder:
         if self._lost_faces:
             self.note(f"faces with a position that is not a finite number are left out ({self._lost_faces:,})")
         document.json["scene"] = document.add("scenes", {"name": self.path.stem, "nodes": self._roots})
+        self._place_optics()
         restore_origins(document.all("nodes"), self.origins)
-        if move_hidden_meshes(document):
-            self.note(f"hidden objects are in a second scene, named {HIDDEN!r}")
+        move_hidden_objects(document)
         self._make_names_readable()
         document.sources = self.side_files.sources
         return document
+
+    def _place_optics(self) -> None:
+        """Each goes on its own node, or on a new child if that node must stay as it is."""
+        nodes = self.document.all("nodes")
+        optics = {index: node.pop(_OPTIC) for index, node in enumerate(nodes) if _OPTIC in node}
+        world = world_matrices(self.document) if optics else {}
+        for index, optic in optics.items():
+            node = nodes[index]
+            if optic.json is None or (pose := pose_of(optic, world, index)) is None:
+                self.note(f"the camera or light {node['name']} is left out, as its settings or scale are not valid")
+                continue
+            correction = np.linalg.solve(world[index], pose)
+            if node.keys() & {"children", "mesh"}:
+                holder = self.add_node(f"{node['name']} {'camera' if optic.is_camera else 'light'}", index, correction)
+            else:
+                holder = self._place(index, np.reshape(node.pop("matrix", np.eye(4)), (4, 4)).T @ correction)
+            attach(self.document, nodes[holder], optic)
+            if node.get(HIDDEN):
+                self.hide(holder)
 
     def _make_names_readable(self) -> None:
         document, encoding = self.document, self.side_files.encoding
         parts = [item for kind in ("nodes", "meshes", "materials") for item in document.all(kind)]
         if not encoding and any(is_legacy(part["name"]) for part in parts):
             self.note(f"the file is not UTF-8, so some letters of its names are written as bytes; {GIVE_ENCODING}")
-        for item in (*parts, *document.all("scenes"), *document.all("images")):
+        lights = document.json.get("extensions", {}).get(LIGHTS, {}).get("lights", [])
+        for item in (*parts, *document.all("scenes"), *document.all("images"), *document.all("cameras"), *lights):
             item["name"] = readable(item["name"], encoding)
         document.notes = [readable(note, encoding) for note in document.notes]
 

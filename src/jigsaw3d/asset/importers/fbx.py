@@ -15,14 +15,17 @@ from ...core.limits import check_faces
 from ...errors import Jigsaw3DError
 from ..encodings import as_utf8, is_legacy
 from .builder import Builder
-from .fbx_edges import drop_loose_edges
+from .fbx_edges import lines_of, take_loose_edges
 from .fbx_materials import FbxMaterials, file_names
-from .fbx_records import Record, as_text, original, read_records
-from .fbx_tags import TAG, Tagged, hidden_names, tag_objects, tag_of
+from .fbx_optics import is_optic, read_optic
+from .fbx_records import Record, as_text, connections, original, read_records
+from .fbx_tags import TAG, Tagged, is_hidden, tag_objects, tag_of
+from .materials import Material
 from .polygons import Indexed, Polygons, merged
 
 _PIVOT = "_$AssimpFbx$_"
 """In the names of the nodes that assimp makes up for each step of a node's transform."""
+_NO_MODEL = Record("Model")
 
 
 def read(data: bytes, builder: Builder) -> None:
@@ -30,12 +33,14 @@ def read(data: bytes, builder: Builder) -> None:
     root = read_records(text)
     objects = root.first("Objects")
     _check_contents(root, builder)
-    if has_edges := drop_loose_edges(objects):
-        builder.note("loose edges and lines are left out")
+    edges = take_loose_edges(objects)
+    wires, optics = connections(root, edges), connections(root, filter(is_optic, objects.children))
+    targets = connections(root, objects.all("Model") if optics else [], "LookAtProperty")
     metres = (root.first("GlobalSettings").properties().get("UnitScaleFactor", [1])[0] or 1) / 100
-    untagged_hidden, tags = hidden_names(objects), tag_objects(objects, metres)
+    tags = tag_objects(objects, metres, {*wires, *optics, *targets.values()})
+    models = {tag_of(model.label()) or model.label(): model for model in objects.all("Model")}
     names = (name for record in objects.children for name in (record.label(), *file_names(record)))
-    rewritten = bool(has_edges or tags or any(map(is_legacy, names)))
+    rewritten = bool(edges or tags or any(map(is_legacy, names)))
     if rewritten or text != data or is_legacy(str(builder.path)):  # assimp takes only UTF-8, with no byte-order mark
         scene = _load_copy(as_text(root.children) if rewritten else text)
     else:
@@ -46,9 +51,11 @@ def read(data: bytes, builder: Builder) -> None:
 
     converter = FbxMaterials(root, builder, name_of)
     materials = functools.cache(lambda index: converter.convert(scene.materials[index]))
-    meshes: dict[tuple[int, ...], int | None] = {}
+    meshes: dict[tuple[tuple[int, ...], Record | None], int | None] = {}
+    nodes: dict[Record, int] = {}
+    wire_material = Material("lines")
 
-    def add_mesh(indices: tuple[int, ...], default_name: str) -> int | None:
+    def add_mesh(indices: tuple[int, ...], wire: Record | None, default_name: str) -> int | None:
         """assimp makes a mesh of each material's faces; they become the primitives of one."""
         mesh = None
         for part in (scene.meshes[k] for k in indices):
@@ -56,6 +63,9 @@ def read(data: bytes, builder: Builder) -> None:
             [mesh] = builder.add_meshes(_polygons(part), [material], [name], into=mesh)
             if mesh is not None and (origin := tags.get(tag_of(part.name), Tagged()).origin) is not None:
                 builder.origins[mesh] = origin
+        if wire:
+            lines = lines_of(wire, edges[wire], beside_faces=mesh is not None)
+            [mesh] = builder.add_meshes(lines, [wire_material], [TAG.sub("", wire.label()) or default_name], into=mesh)
         return mesh
 
     def add(node: Any, parent: int, above: Array, parent_tag: str, hidden_above: bool) -> None:
@@ -63,14 +73,13 @@ def read(data: bytes, builder: Builder) -> None:
         facts = tags.get(tag, Tagged())
         step = node.name.partition(_PIVOT)[2] or ("Translation" if tag != parent_tag else "")  # with no pivot nodes
         local[:3, 3] = facts.translations.get(step, local[:3, 3])
-        matrix, hidden = (
-            above @ local,
-            hidden_above or facts.hidden or (not tag and name_of(node.name) in untagged_hidden),
-        )
+        model = _NO_MODEL if _PIVOT in node.name else models.get(tag or name_of(node.name), _NO_MODEL)
+        matrix, hidden = above @ local, hidden_above or is_hidden(model)
         if _PIVOT not in node.name or node.mesh_indices:
-            if (key := tuple(node.mesh_indices)) not in meshes:
-                meshes[key] = add_mesh(key, name_of(node.name))
+            if (key := (tuple(node.mesh_indices), wires.get(model))) not in meshes:
+                meshes[key] = add_mesh(*key, name_of(node.name))
             parent, matrix = builder.add_node(name_of(node.name), parent, matrix, meshes[key]), np.eye(4)
+            nodes[model] = parent
             if hidden:
                 builder.hide(parent)
         for child in node.children:
@@ -83,6 +92,12 @@ def read(data: bytes, builder: Builder) -> None:
     parent = builder.add_node(builder.path.stem, matrix=to_gltf)
     for child in top.children:
         add(child, parent, np.eye(4), "", False)
+    for model in filter(nodes.__contains__, optics):
+        name = TAG.sub("", model.label())
+        if optic := read_optic(name, optics[model], metres, builder, by_blender=converter.by_blender):
+            builder.add_optic(
+                nodes[model], optic._replace(target=nodes.get(targets[model]) if model in targets else None)
+            )
 
 
 def _check_contents(root: Record, builder: Builder) -> None:
@@ -104,8 +119,6 @@ def _check_contents(root: Record, builder: Builder) -> None:
         blend_shapes=("Deformer", "BlendShape") in kinds,
         animation=moves or ("Deformer", "VertexCacheDeformer") in kinds,
     )
-    if kinds & {("Model", "Camera"), ("Model", "Light")}:
-        builder.note("cameras and lights are left out")
     if any(name == "Geometry" and kind not in ("Mesh", "Shape", "Line") for name, kind in kinds):
         builder.note("NURBS curves and surfaces are left out; export them as polygons")
     if not any(map(len, lists)):

@@ -4,6 +4,7 @@ import base64
 import re
 import struct
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -97,6 +98,18 @@ def read_records(data: bytes) -> Record:
         return Record("", children=_binary(memoryview(data), 27, len(data), header))
     except (struct.error, LookupError, RecursionError) as error:
         raise Jigsaw3DError("the FBX data is cut short or damaged; get it again") from error
+
+
+def connections(root: Record, sources: Iterable[Record], setting: str = "") -> dict[Record, Record]:
+    """By model, the one of `sources` that is connected to it, or to that setting of it."""
+
+    def id_of(record: Record, place: int = 0) -> int | None:
+        return next((value for value in record.values[place : place + 1] if isinstance(value, int)), None)
+
+    by_id = {id_of(source): source for source in sources}
+    models = {id_of(model): model for model in root.first("Objects").all("Model")}
+    links = ((id_of(c, 1), id_of(c, 2)) for c in root.first("Connections").children if by_id and c.text(3) == setting)
+    return {models[to]: by_id[source] for source, to in links if source in by_id and to in models}
 
 
 def as_text(records: list[Record]) -> bytes:

@@ -1,11 +1,11 @@
-"""What assimp loses of an FBX object: its visibility, and the doubles of its map coordinates.
+"""Finding an FBX object again in what assimp returns, to restore what that loses, such as doubles.
 
-Such an object gets a tag in its name, which assimp passes on to its mesh or its nodes.
+Unless its name is enough, such an object gets a tag in it, which assimp passes on to its mesh or its nodes.
 """
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +27,13 @@ class Tagged(NamedTuple):
     """Of a model, by step."""
     origin: Array | None = None  # (3,)
     """What was subtracted from a geometry's vertices."""
-    hidden: bool = False
 
 
-def tag_objects(objects: Record, metres: float) -> dict[str, Tagged]:
-    """Tag the objects that need it, and recentre far vertices. Returns what each tag stands for."""
+def tag_objects(objects: Record, metres: float, sought: Collection[Record]) -> dict[str, Tagged]:
+    """Tag what is far away, and those `sought` or hidden models that share a name. Recentre far vertices.
+
+    Returns what each tag stands for. Any tag costs a rewrite of the file.
+    """
     tags: dict[str, Tagged] = {}
 
     def is_far(values: Array) -> bool:
@@ -51,25 +53,17 @@ def tag_objects(objects: Record, metres: float) -> dict[str, Tagged]:
         ):
             geometry.first("Vertices").values = [(values.reshape(-1, 3) - origin).ravel()]
             tag(geometry, Tagged(origin=origin))
-    by_name = hidden_names(objects)
+    counts = Counter(model.label() for model in objects.all("Model"))
     for model in objects.all("Model"):
         settings = model.properties()
         steps = {step: np.array(settings.get(name, [])) for step, name in _SETTINGS.items()}
         far = {step: own for step, own in steps.items() if len(own) == 3 and is_far(own) and (f32(own) != own).any()}
-        if ((hidden := _is_hidden(model)) and model.label() not in by_name) or far:
-            tag(model, Tagged(far | {f"{step}Inverse": -own for step, own in far.items()}, hidden=hidden))
+        if far or (counts[model.label()] > 1 and (model in sought or is_hidden(model))):
+            tag(model, Tagged(far | {f"{step}Inverse": -own for step, own in far.items()}))
     return tags
 
 
-def hidden_names(objects: Record) -> set[str]:
-    """Of the hidden models that share their name with no other. They need no tag, which costs a rewrite."""
-    counts = Counter(model.label() for model in objects.all("Model"))
-    return {
-        name for name in (model.label() for model in objects.all("Model") if _is_hidden(model)) if counts[name] == 1
-    }
-
-
-def _is_hidden(model: Record) -> bool:
+def is_hidden(model: Record) -> bool:
     return model.properties().get("Visibility") == [0]
 
 

@@ -8,12 +8,13 @@ from ...errors import Jigsaw3DError
 from .builder import Builder
 
 try:
-    from pxr import Tf, Usd, UsdGeom, UsdLux, UsdShade
+    from pxr import Tf, Usd, UsdGeom, UsdShade
 except ImportError as error:
     raise Jigsaw3DError("reading USD needs the usd extra: pip install 'jigsaw3d[usd]'") from error
 
 from .usd_geometry import START, add_attributes, array, orient_and_drop_holes, pose_at_rest, read_shape, uv_names
 from .usd_materials import UsdMaterial, read_material
+from .usd_optics import read_optic
 from .usd_stage import Stage
 
 _Z_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -62,7 +63,9 @@ class _Scene:
         self._stage, self._builder = stage, builder
         self._materials: dict[Any, UsdMaterial] = {}
         self._meshes: dict[tuple[Any, ...], int | None] = {}
-        metres = float(stage.usd.GetMetadata("metersPerUnit"))  # UsdGeom refuses the float of older files
+        self._metres = metres = float(
+            stage.usd.GetMetadata("metersPerUnit")
+        )  # UsdGeom refuses the float of older files
         upright = _Z_UP if UsdGeom.GetStageUpAxis(stage.usd) == "Z" else np.eye(4)
         self._root = builder.add_node(builder.path.stem, matrix=upright @ np.diag([metres, metres, metres, 1]))
 
@@ -71,9 +74,6 @@ class _Scene:
             self._add(prim, self._root, _DEFINED)
 
     def _add(self, prim: Any, parent: int, predicate: Any, hidden: bool = False) -> None:
-        if prim.IsA(UsdGeom.Camera) or prim.IsA(UsdLux.BoundableLightBase) or prim.IsA(UsdLux.NonboundableLightBase):
-            self._builder.note("cameras and lights are left out")
-            return
         imageable = UsdGeom.Imageable(prim)
         if not imageable and prim.GetTypeName():  # materials, subsets, animations
             return
@@ -89,6 +89,8 @@ class _Scene:
         node = self._builder.add_node(prim.GetName(), parent, matrix, mesh)
         if hidden:
             self._builder.hide(node)
+        if optic := read_optic(prim, self._metres, self._builder):
+            self._builder.add_optic(node, optic)
         if prim.IsA(UsdGeom.PointInstancer):
             self._add_instances(prim, node, hidden)
         else:
