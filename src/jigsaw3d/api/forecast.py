@@ -31,7 +31,7 @@ def forecast_of(loaded: LoadedAsset, options: Options) -> Forecast:
     surface, tiles = loaded.surface, loaded.tiles(options)
     rest, sizes = loaded.without(tiles, surface), new_sizes(tiles, options.size)
     tile_of = {surface.pieces[k].primitive: tile for tile in tiles for k in tile.pieces}
-    uvs = {piece.primitive: ("kept", "") for piece in surface.pieces if piece.painted}
+    uvs = {piece.primitive: ("kept", "") for piece in rest.pieces if piece.painted}
     uvs |= dict.fromkeys(tile_of, ("tiled", ""))
     texels, total = new_texels(surface, [], sizes.items()), sum(w * h for w, h in sizes.values())
     if rest.painted_area > MIN_AREA:
