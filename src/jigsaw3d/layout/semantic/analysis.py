@@ -91,6 +91,7 @@ def _compare(surface: Surface, reference: Reference, model: Dinov2, markings: bo
     def poses_of(candidates: list[Figure]) -> list[_Pose]:
         return _distinct(in_parallel(lambda figure: _pose(surface, views, figure), candidates))
 
+    # An asset in several pieces is most like the whole subject. One on a sheet of poses is most like a single figure.
     as_one = poses_of(similar[:1]) if similar[0].region is together else []
     poses = as_one or poses_of([figure for figure in similar if figure.region is not together])
     used = [pose.figure for pose in poses] or similar[:1]
