@@ -38,6 +38,7 @@ def compile_kernels() -> None:
     compose(brushwork_at(DiscSearch(discs), strokes, points, rows, values), Targets.of(rows), rows)
     pad(pixel, np.zeros((1, 1, 2), np.int16))
     store(image, texels, rows)
-    rasterize(rows, i32([[0, 0, 1]]), 1, margin=1.0).covered()
+    rasterize(rows, i32([[0, 0, 1]]), 1).covered()
+    rasterize(rows, i32([[0, 0, 1]]), 1, margin=1.0)
     choose_centres(points, rows, 1.0)
     look_up(table_nodes()[0], rows)

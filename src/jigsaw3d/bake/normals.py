@@ -118,7 +118,7 @@ def apply_bump(
             dv = (1.0 * heights[below, x] - heights[above, x]) * (size / 255)
             sx, sy = from_uv[f, 0, 0] * du + from_uv[f, 0, 1] * dv, from_uv[f, 1, 0] * du + from_uv[f, 1, 1] * dv
             z = image[texel, 2] - 127.5
-            scale = z / math.sqrt(1 + (sx * sx + sy * sy) / _MAX_SLOPE**2)
+            scale = z / math.sqrt(1 + (sx * sx + sy * sy) / (_MAX_SLOPE * _MAX_SLOPE))
             _encode(
                 image,
                 texel,

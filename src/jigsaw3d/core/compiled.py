@@ -15,6 +15,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 single: Callable[[float], float] = np.float32  # type: ignore[assignment]
 """Numba computes in double precision wherever a literal takes part, which halves the width of vector instructions."""
+signed: Callable[[int], int] = np.int64  # type: ignore[assignment]
+"""For a counter that is passed on. If it started as a literal, Numba would compile its callee for that too."""
 unsigned: Callable[[int], int] = np.uint64  # type: ignore[assignment]
 """For an index in an inner loop. Numba tests each signed index for being negative."""
 

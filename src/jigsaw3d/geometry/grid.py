@@ -45,10 +45,9 @@ def cell_of(grid: Grid, p: Vector) -> int:
 @inlined
 def gather(grid: Grid, cell: int, found: Array) -> int:
     """Write the points in and around a cell into `found`, which must have room for all points. Returns how many."""
-    count = 0
-    for i in range(-1, 2):
-        for j in range(-1, 2):
-            middle = cell + (i * grid.resolution + j) * grid.resolution
+    count, side = 0, grid.resolution
+    for slab in range(cell - side * side, cell + side * side + 1, side * side):
+        for middle in range(slab - side, slab + side + 1, side):
             for k in range(grid.starts[unsigned(middle - 1)], grid.starts[unsigned(middle + 2)]):
                 found[unsigned(count)] = grid.order[unsigned(k)]
                 count += 1

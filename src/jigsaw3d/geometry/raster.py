@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, f32, i32
-from ..core.compiled import inlined, kernel, unsigned
+from ..core.compiled import inlined, kernel, signed, unsigned
 from ..core.threads import in_chunks
 from ..core.vectors import Vector, corners, inner, madd, put
 from .cameras import Camera
@@ -137,7 +137,7 @@ def _pixel_range(low: float, high: float, first: int, stop: int) -> tuple[int, i
     """The pixels from `first` to `stop` whose centres lie between two coordinates. NaN gives none."""
     if not (low <= stop and high >= first):
         return 0, 0
-    return math.ceil(max(low - 0.5, first)), math.floor(min(high - 0.5, stop - 1)) + 1
+    return math.ceil(max(low - 0.5, first + 0.0)), math.floor(min(high - 0.5, stop - 1.0)) + 1
 
 
 @inlined
@@ -164,7 +164,7 @@ def _fill(raster: Raster, drawn: Array, first_row: int, stop_row: int, cutouts: 
             at_a = _barycentric(planes, a, a[0], y + 0.5)
             span = _clip_span((box[0] - a[0], box[1] - a[0]), at_a[0], slopes[0])
             span = _clip_span(_clip_span(span, at_a[1], slopes[1]), at_a[2], slopes[2])
-            left, right = _pixel_range(a[0] + span[0], a[0] + span[1], 0, face.shape[1])
+            left, right = _pixel_range(a[0] + span[0], a[0] + span[1], signed(0), face.shape[1])
             for x in range(left, right):
                 across, pixel = x + 0.5 - a[0], (unsigned(y), unsigned(x))
                 z = inner(at_a, depths) + across * inner(slopes, depths)
@@ -185,7 +185,7 @@ def _dilate(raster: Raster, drawn: Array, first_row: int, stop_row: int, margin:
             span = _extend_span((1e30, -1e30), a, b, y + 0.5 - margin, y + 0.5 + margin)
             span = _extend_span(span, b, c, y + 0.5 - margin, y + 0.5 + margin)
             span = _extend_span(span, c, a, y + 0.5 - margin, y + 0.5 + margin)
-            left, right = _pixel_range(span[0] - margin, span[1] + margin, 0, face.shape[1])
+            left, right = _pixel_range(span[0] - margin, span[1] + margin, signed(0), face.shape[1])
             for x in range(left, right):
                 pixel = unsigned(y), unsigned(x)
                 if depth[pixel] < 0:

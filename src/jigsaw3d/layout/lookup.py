@@ -27,7 +27,7 @@ def look_up(table: Array, colours: Array) -> Array:  # (side³, C), (N, 3 or mor
 
 @inlined
 def _node(value: float) -> float:
-    return min(value, 0.99999) * (_SIDE - 1) if value > 0 else 0.0
+    return min(value + 0.0, 0.99999) * (_SIDE - 1) if value > 0 else 0.0
 
 
 @kernel
@@ -42,7 +42,7 @@ def _trilinear(table: Array, colours: Array, result: Array) -> None:
         for c in range(len(result)):
             total = 0.0
             for corner in range(4):
-                at = first + (corner >> 1) * _SIDE**2 + (corner & 1) * _SIDE
+                at = first + ((corner >> 1) * _SIDE + (corner & 1)) * _SIDE
                 weight = (s if corner >> 1 else 1 - s) * (t if corner & 1 else 1 - t)
                 total += weight * ((1 - u) * table[unsigned(at), c] + u * table[unsigned(at + 1), c])
             result[c, i] = total

@@ -17,6 +17,7 @@ _LATITUDE = 40.0
 """How far the picture's own base may pull a colour from the layout's at freedom 0.5, in opponent units."""
 _NEUTRAL = 12.0
 """The chroma below which a colour has no hue to turn by."""
+_NEUTRAL_SQUARED = _NEUTRAL**2
 
 
 def compose(brushwork: Brushwork, targets: Targets, ramp: Array) -> Array:  # ramp (R, 3) sRGB -> (N, 3) sRGB
@@ -49,10 +50,10 @@ def _compose(
         share = abs(stroke[0]) / (max(had[0] if stroke[0] > 0 else -had[0], 0.0) + _NEUTRAL)
         light, a, b = madd(stroke, -share, had)
         was, now = complex(under[1], under[2]), complex(ground[1], ground[2])
-        turn = (now * was.conjugate() + _NEUTRAL**2) * (1 / (was.real**2 + was.imag**2 + _NEUTRAL**2))
+        turn = (now * was.conjugate() + _NEUTRAL_SQUARED) * (1 / (was.real**2 + was.imag**2 + _NEUTRAL_SQUARED))
         size = math.sqrt(turn.real**2 + turn.imag**2 + 1e-12)
         # Strong chroma fades where it is turned far, as under a pin, or it would show hues that the picture lacks.
-        strayed = (a * a + b * b) * 2 * (1 - turn.real / size) / _NEUTRAL**2
+        strayed = (a * a + b * b) * 2 * (1 - turn.real / size) / _NEUTRAL_SQUARED
         chroma = complex(a, b) * turn * (1 / (max(size, 1.0) * math.sqrt(1 + strayed)))
         stroke = madd((light, chroma.real, chroma.imag), share, room)
         put_column(result, i, _times(_FROM_OPPONENT, madd(ground, strength[i], stroke)))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Array, f32
-from ...core.compiled import inlined, kernel, single, unsigned
+from ...core.compiled import inlined, kernel, signed, single, unsigned
 from ...core.vectors import Vector, inner, row, scaled, squared_distance
-from ...geometry.grid import Grid, cell_of, gather
+from ...geometry.grid import ROW_PADDING, Grid, cell_of, gather
 from ...geometry.surface import Points
 from .discs import COLOUR, REACH, TURN, Discs
 
@@ -36,7 +36,7 @@ class DiscSearch:
     def __init__(self, discs: Discs) -> None:
         self.discs, self._reach = discs, REACH * discs.spacing
         own = self._features(discs.position, discs.normal, discs.guide)
-        self._table = f32(np.hstack([own.T, discs.tangent, discs.base]))  # (D, 15)
+        self._table = f32(np.hstack([own.T[:-ROW_PADDING], discs.tangent, discs.base]))  # (D, 15)
 
     def nearest(self, points: Points, guide: Array) -> Nearest:  # guide (N, 3)
         discs, position, count = self.discs, points.position, len(guide)
@@ -52,12 +52,12 @@ class DiscSearch:
         _search(discs.grid, self._table, self._reach, elongation, position, features, disc, ranks, base)
         return Nearest(disc, ranks.view(np.float32), base)
 
-    def _features(self, position: Array, normal: Array, guide: Array) -> Array:  # (N, 3) each -> (9, N)
-        """Scaled so that the metric is a plain distance."""
-        features = np.empty((3, 3, len(guide)), np.float32)
+    def _features(self, position: Array, normal: Array, guide: Array) -> Array:  # (N, 3) each -> (9, N + padding)
+        """Scaled so that the metric is a plain distance. The padding lets the last run be read in whole vectors."""
+        features = np.zeros((3, 3, len(guide) + ROW_PADDING), np.float32)
         scales = 1 / self._reach, TURN**0.5, COLOUR**0.5
         for values, scale, own in zip((position, normal, guide), scales, features, strict=True):
-            np.multiply(values.T, np.float32(scale), out=own)
+            np.multiply(values.T, np.float32(scale), out=own[:, : len(guide)])
         return features.reshape(_POINT_FEATURES, -1)
 
 
@@ -74,19 +74,20 @@ def _search(
     base: Array,
 ) -> None:
     """Run by run, the discs that reach it are scored at all its points."""
-    run, sums = np.empty((_POINT_FEATURES, _RUN), np.float32), np.empty((4, _RUN), np.float32)
-    ranks, found = np.empty((LAYERS, _RUN), np.int32), np.empty(len(table) + 1, np.int32)
-    count, cell, start = 0, -1, 0
+    sums, ranks = np.empty((4, _RUN), np.float32), np.empty((LAYERS, _RUN), np.int32)
+    found, count, cell, start = np.empty(len(table) + 1, np.int32), 0, -1, signed(0)
     while start < len(position):
         if cell_of(grid, row(position, start)) != cell:
             cell, found[0] = cell_of(grid, row(position, start)), 0
             count = min(gather(grid, cell, found), _MAX_NEAR)
         length, middle, radius = _run_from(grid, position, start, _RUN_RADIUS * reach)
-        whole = _load_run(features, start, length, run, sums, ranks)
+        whole = (length + 7) & ~7  # whole vectors
+        for k in range(whole):
+            sums[0, k] = sums[1, k] = sums[2, k] = sums[3, k] = ranks[0, k] = ranks[1, k] = ranks[2, k] = 0
         for number in range(count):
             if squared_distance(row(table, found[number]), scaled(1 / reach, middle)) < (1 + radius / reach) ** 2:
-                _score_run(table[found[number]], number, elongation, run, whole, sums, ranks)
-        for c in range(3):
+                _score_run(table[found[number]], number, elongation, features, start, whole, sums, ranks)
+        for c in range(len(base)):
             for k in range(length):
                 i = unsigned(start + k)
                 disc[c, i], score_bits[c, i] = found[ranks[c, k] & _NUMBER_BITS], ranks[c, k] & ~_NUMBER_BITS
@@ -109,33 +110,24 @@ def _run_from(grid: Grid, position: Array, start: int, extent: float) -> tuple[i
 
 
 @inlined
-def _load_run(features: Array, start: int, length: int, run: Array, sums: Array, ranks: Array) -> int:
-    """Copy its features, and clear its results. Returns its length, filled up to whole vectors."""
-    whole = (length + 7) & ~7
-    for c in range(_POINT_FEATURES):
-        for k in range(length):
-            run[c, k] = features[c, unsigned(start + k)]
-        for k in range(length, whole):
-            run[c, k] = 0
-    for k in range(whole):
-        sums[0, k] = sums[1, k] = sums[2, k] = sums[3, k] = ranks[0, k] = ranks[1, k] = ranks[2, k] = 0
-    return whole
+def _offset(disc: Array, features: Array, first: int, i: int) -> Vector:
+    x, y, z = features[first, i], features[first + 1, i], features[first + 2, i]
+    return disc[first] - x, disc[first + 1] - y, disc[first + 2] - z
 
 
 @inlined
-def _offset(disc: Array, run: Array, first: int, k: int) -> Vector:
-    return disc[first] - run[first, k], disc[first + 1] - run[first + 1, k], disc[first + 2] - run[first + 2, k]
-
-
-@inlined
-def _score_run(disc: Array, number: int, elongation: float, run: Array, count: int, sums: Array, ranks: Array) -> None:
+def _score_run(
+    disc: Array, number: int, elongation: float, features: Array, start: int, count: int, sums: Array, ranks: Array
+) -> None:
     """Add a disc to each point's sums and top ranks. The loop has no branches, and compiles to vector instructions.
 
     Positive floats sort as their bits do, so with the disc's number in the low bits, a maximum finds it with its score.
     """
     one, across, along = single(1), single(4 + 4 * elongation), single(4 * elongation)
     for k in range(count):
-        d, turn, tint = _offset(disc, run, _POSITION, k), _offset(disc, run, _NORMAL, k), _offset(disc, run, _GUIDE, k)
+        i = unsigned(start + k)
+        d, turn = _offset(disc, features, _POSITION, i), _offset(disc, features, _NORMAL, i)
+        tint = _offset(disc, features, _GUIDE, i)
         ahead = inner(d, (disc[_TANGENT], disc[_TANGENT + 1], disc[_TANGENT + 2]))
         unlike = one + inner(turn, turn) + inner(tint, tint)
         score = max(one - inner(d, d), single(0)) / (

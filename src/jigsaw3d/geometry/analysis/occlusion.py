@@ -187,7 +187,7 @@ def _gather(rows: Array, depth: Array, size: int, pixel: float, position: Array,
             sums[1, i] -= min(lit, zero)
             sums[2, i] += abs(facing[i])
     for i in range(count):
-        result[i] = min(max(2 * sums[0, i], sums[1, i]) / (sums[2, i] + 1e-9), 1.0)
+        result[i] = min(max(2.0 * sums[0, i], 1.0 * sums[1, i]) / (sums[2, i] + 1e-9), 1.0)
 
 
 @inlined

@@ -47,7 +47,7 @@ def _ray_crosses(a: complex, b: complex, point: complex) -> bool:
     return (a.imag > point.imag) != (b.imag > point.imag) and (_side(a, b, point) > 0) == (b.imag > a.imag)
 
 
-@kernel
+@inlined
 def _bleeds(space: Array, edge: Any, a: complex, b: complex, other: Any, point: complex, gutter: float) -> bool:
     """Whether the start of half-edge `other` is within a gutter of `edge` in the plane, but far from it in space."""
     t = min(max(((point - a) * (b - a).conjugate()).real / (squared_length(b - a) + 1e-30), 0.0), 1.0)
