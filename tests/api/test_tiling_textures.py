@@ -116,6 +116,21 @@ def test_a_module_that_shows_a_seamless_texture_once_is_a_tile():
     assert sides(b.grid(), b.CORNERS[:1].repeat(32, axis=0)) == []  # a flag
 
 
+@pytest.mark.parametrize("instanced", [True, False])
+def test_blocks_are_modules_only_if_they_stand_face_to_face(instanced):
+    def count(at, pixels=BRICKS):
+        asset, block = b.Asset(), b.cube() | {"TEXCOORD_0": np.tile(b.grid()["TEXCOORD_0"], (6, 1))}
+        asset.mesh(block, asset.textured(pixels))
+        if instanced:
+            asset.node(mesh=0, translation=at)
+        else:
+            asset.mesh(block | {"POSITION": block["POSITION"] + at}, 0)
+        return len(find_tiles(Surface.of(asset), 2048, "auto"))
+
+    assert [count(at) for at in ([1, 0, 0], [0, -1, 0], [1.2, 0, 0], [0.3, 1, 0], [1, 1, 0])] == [1, 1, 0, 0, 0]
+    assert count([0, 1, 0], np.pad(BRICKS, ((8, 8), (8, 8), (0, 0)))) == 0  # stacked crates
+
+
 def test_toon_shading_gives_a_tile_a_shadow_that_tiles_too(paint):
     asset = wall(transform={"scale": [2, 2]})
     asset.mesh(b.grid(at=(1, 0, 0), uv=None))

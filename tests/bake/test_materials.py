@@ -9,8 +9,9 @@ import pytest
 import viewer as v
 from PIL import Image
 
-from jigsaw3d.asset.links import references_to
+from jigsaw3d.asset.links import animation_pointers, references_to, texture_slots
 from jigsaw3d.asset.storage import load_document
+from jigsaw3d.errors import Jigsaw3DError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -184,7 +185,7 @@ def test_an_asset_that_is_all_undecodable_cut_outs_is_refused(refusal, glossy):
     assert "cut-out" in refusal(asset)
 
 
-def test_maps_with_an_animated_texture_transform_are_kept(paint):
+def with_moving_maps():
     asset = b.Asset()
     asset.mesh(b.grid(), asset.textured(b.RAMP, transform=TURNED, name="belt"))
     asset.mesh(b.grid(at=(2, 0, 0), uv=(0, 3)), {"normalTexture": asset.slot(TILTS, transform=TURNED)})
@@ -194,10 +195,27 @@ def test_maps_with_an_animated_texture_transform_are_kept(paint):
         target = {"path": "pointer", "extensions": {"KHR_animation_pointer": pointer}}
         asset.add("animations", {"samplers": [sampler], "channels": [{"sampler": 0, "target": target}]})
     asset.use_extension("KHR_animation_pointer")
-    out = paint(asset)
-    assert np.array_equal(v.shown(out), v.shown(asset))
+    return asset
+
+
+def test_a_colour_map_that_a_clip_moves_is_restyled_in_place(paint):
+    out = paint(asset := with_moving_maps())
+    assert not np.array_equal(v.shown(out), v.shown(asset))
+    assert np.array_equal(v.corners(out, "TEXCOORD_0"), v.corners(asset, "TEXCOORD_0"))
+    [(name, slot)] = texture_slots(out.all("materials")[0])  # any other map would stand still
+    assert (name, slot["extensions"]) == ("baseColorTexture", v.slot(asset, "baseColor")["extensions"])
+    assert animation_pointers(out) == animation_pointers(asset)
     assert np.array_equal(v.shown(out, "normal", 1), v.shown(asset, "normal", 1))
+    assert not any("unpainted" in line for line in out.notes)
+    assert v.validator_errors(out.sources[0]) == [set()]
+
+
+def test_where_it_cannot_be_it_stays_as_it_is(paint):
+    out = paint(asset := with_moving_maps(), uv="new")
+    assert np.array_equal(v.shown(out), v.shown(asset))
     assert any("'mesh0'" in line and "animation" in line for line in out.notes)
+    with pytest.raises(Jigsaw3DError, match="all of it is locked"):
+        paint(asset, uv="new", lock=["mesh1"])
 
 
 def colour_clip(asset, keys, interpolation="LINEAR"):

@@ -29,8 +29,8 @@ from ..core.progress import Progress, silent
 from ..effects.pixel_atlas import pixel_atlas
 from ..engines.options import MAX_SIZE, STROKE_SIZES
 from ..errors import Jigsaw3DError
-from ..geometry.surface import Surface
-from ..geometry.uv.atlas import MIN_AREA, Atlas, plan_pages, uv_faults
+from ..geometry.surface import Surface, has_moving_map
+from ..geometry.uv.atlas import MIN_AREA, Atlas, check_paintable, plan_pages, uv_faults
 from ..geometry.uv.page import Page
 from ..geometry.uv.tile_surface import tile_surface
 from ..geometry.uv.tiles import Tile, find_tiles
@@ -77,7 +77,7 @@ class LoadedAsset:
             confined=confined,
         )
         with naming(path):
-            self.surface = Surface.of(self.document, options.up, pixel_budget(options.size))
+            self.surface = Surface.of(self.document, options.up, pixel_budget(options.size), moving=True)
         self.names = Names(self.document)
         self._matches, self._surfaces, self._atlases = Memo(), Memo(_MAX_SURFACES), Memo(_MAX_SURFACES)
         self._tiles, self._flat_tiles, self._frames = Memo(_MAX_SURFACES), Memo(_MAX_FLAT_TILES), Memo(_MAX_FRAMES)
@@ -112,18 +112,36 @@ class LoadedAsset:
 
     def divided(self, look: Look) -> Division:
         locked = self.matching(look.lock)
-        unlocked, notes = self._only(~locked), self._shared_meshes(look.lock, locked, "stays unpainted")
+        free = self.paintable(self.tiles(look.options)) & ~locked
+        unlocked, notes = self._only(free), self._shared_meshes(look.lock, locked, "stays unpainted")
         if locked.any() and not unlocked.painted_area > 0:
             why = " ".join([f"{self.path}: all of it is locked, so there is nothing to paint.", *notes])
             raise Jigsaw3DError(why.removesuffix("."))
+        self._check_not_all_moving(unlocked)
         owner = np.zeros(len(locked), int)
         for k, pattern in enumerate(look.parts, 1):
             owner[self.matching([pattern])] = k
-        owner[locked] = -1
+        owner[~free] = -1
         for k, pattern in enumerate(look.parts, 1):
             notes += self._shared_meshes([pattern], owner == k, f"takes the picture for {pattern!r}")
         parts = {key: self._only(owner == k) for k, key in enumerate(look.pictures)}
         return Division(unlocked, {key: part for key, part in parts.items() if part.painted_area > 0}, notes)
+
+    def paintable(self, tiles: Iterable[Tile]) -> Array:  # (pieces,) bool
+        """A piece whose colour map moves can be painted only as one of the `tiles`."""
+        chosen = np.array([not has_moving_map(piece, self.surface.textures) for piece in self.surface.pieces])
+        chosen[[k for tile in tiles for k in tile.pieces]] = True
+        return chosen
+
+    def still(self) -> Surface:
+        """All that can be painted without tiles."""
+        self._check_not_all_moving(surface := self.without([], self.surface))
+        return surface
+
+    def _check_not_all_moving(self, left: Surface) -> None:
+        if left is not self.surface and not self.paintable([]).all():
+            with naming(self.path):
+                check_paintable(left)
 
     @property
     def stroke_scale(self) -> float:
@@ -145,7 +163,7 @@ class LoadedAsset:
 
     def without(self, tiles: Iterable[Tile], surface: Surface) -> Surface:
         """What is left of `surface` for an atlas."""
-        chosen = np.array([piece.painted for piece in surface.pieces])
+        chosen = self.paintable([]) & [piece.painted for piece in surface.pieces]
         chosen[[k for tile in tiles for k in tile.pieces]] = False
         return self._only(chosen)
 
@@ -207,7 +225,7 @@ class LoadedAsset:
         for page, fault in uv_faults(self.surface, MAX_SIZE):
             if not fault and primitives & (sharing := {piece.primitive for piece in page.pieces}):
                 primitives |= sharing
-        surface = self._only(np.array([piece.primitive in primitives for piece in self.surface.pieces]))
+        surface = self._only(self.paintable([]) & [piece.primitive in primitives for piece in self.surface.pieces])
         if not surface.painted_area > 0:
             report = describe(self.document, surface, [], {})
             report.notes.append("No view has been painted on, so the asset is as it was.")

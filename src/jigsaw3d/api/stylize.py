@@ -175,7 +175,7 @@ def bake_views(
         stopwatch("read", 0.0)
         folder, picture = read_folder(Path(views)), None if style is None else Picture.open(style)
         loaded = LoadedAsset(Path(mesh), replace(settings, up=folder.up))  # type: ignore[arg-type]
-        if not np.allclose((surface := loaded.surface).box, folder.box, atol=0.01):
+        if not np.allclose((surface := loaded.still()).box, folder.box, atol=0.01):
             raise Jigsaw3DError(f"{mesh}: is not the asset that {views} was rendered from: its proportions differ")
         settings = loaded.fitted_options(settings, note=notes.append)
         changes = None if picture or settings.refine else changes_in(surface, folder.views)

@@ -33,6 +33,7 @@ TO_Y_UP = {
 """By the name of an up axis, the rotation that turns it to +Y."""
 _MAX_INSTANCES = 20_000
 _MAX_RECENT = 16
+_MOVES = "is moved by an animation"
 
 
 class Points(NamedTuple):
@@ -82,10 +83,13 @@ class Surface:
     """The Surface that `only` made this one from."""
 
     @classmethod
-    def of(cls, document: Document, up: str = "y", max_pixels: float = MAX_DECODED_PIXELS) -> "Surface":
+    def of(
+        cls, document: Document, up: str = "y", max_pixels: float = MAX_DECODED_PIXELS, *, moving: bool = False
+    ) -> "Surface":
         """The document at rest, with axis `up` turned to +Y.
 
-        Its textures are decoded to at most `max_pixels` in all.
+        Its textures are decoded to at most `max_pixels` in all. Pieces whose colour map moves are painted only if
+        `moving`, and must then be kept off every atlas.
         """
         nodes = node_visibility(document)
         with np.errstate(all="ignore"):  # `at_rest` raises on overflow
@@ -95,6 +99,7 @@ class Surface:
         visibility = _visibility(document, [item[:2] for item in placed], nodes)
         face_ends = [0, *accumulate(len(item[0].faces) for item in placed)]
         vertex_ends = [0, *accumulate(len(item[0].positions) for item in placed)]
+        allowed = ("", _MOVES) if moving else ("",)
         any_shown = any(item[1].shown for item in placed)
         pieces = [
             Piece(
@@ -104,7 +109,7 @@ class Surface:
                 slice(vertex_ends[k], vertex_ends[k + 1]),
                 mirrored=posed[k][2],
                 shown=(placement.shown or not any_shown) and not visibility[k].hidden,
-                painted=first and not visibility[k].hidden and not _unpaintable_map(primitive, textures),
+                painted=first and not visibility[k].hidden and _unpaintable_map(primitive, textures) in allowed,
                 in_scene=placement.shown or not any_shown,
                 visibility=visibility[k],
             )
@@ -296,12 +301,17 @@ def why_unpainted(piece: Piece, textures: Textures) -> str:
     return piece.visibility.hidden
 
 
+def has_moving_map(piece: Piece, textures: Textures) -> bool:
+    """Whether an animation moves its colour map, which can then be restyled only in place."""
+    return textures.is_animated(piece.primitive.json.get("material"), "baseColor")
+
+
 def _unpaintable_map(primitive: Primitive, textures: Textures) -> str:
     """Why the primitive's base colour texture cannot be replaced; empty if it can."""
     slot = slot_of(primitive.material, "baseColor")
     if slot is not None and alpha_cutoff(primitive.material) > 0 and textures.read(slot) is None:
         return "is a cut-out that cannot be decoded here"
-    return "is moved by an animation" if textures.is_animated(primitive.json.get("material"), "baseColor") else ""
+    return _MOVES if textures.is_animated(primitive.json.get("material"), "baseColor") else ""
 
 
 def _to_working_frame(pieces: list[Piece], world: list[Array]) -> tuple[Array, Array, float]:  # (V, 3), (3,)

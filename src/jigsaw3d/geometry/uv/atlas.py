@@ -53,9 +53,7 @@ def plan_pages(
     They share about `size`² texels, or are as many as `density` needs, in texels per unit of the working frame.
     Small objects get more than their share, unless the atlas is to be `even`.
     """
-    if not surface.painted_area > MIN_AREA:
-        reason = next(filter(None, (why_unpainted(piece, surface.textures) for piece in surface.pieces)), "has no area")
-        raise Jigsaw3DError(f"has nothing that can be painted: it {reason}; export it with a still PNG")
+    check_paintable(surface)
     kept, reasons, side, scales, notes = plan_budget(surface, size, mode, density, even)
     pieces, new = list(reasons), []
     if pieces and density:
@@ -65,6 +63,12 @@ def plan_pages(
     why = sorted(set(reasons.values()))
     new = [replace(page, size=_side_with_gutters(surface, page, page.size, size), why_new=why) for page in new]
     return Atlas(kept + new, notes)
+
+
+def check_paintable(surface: Surface) -> None:
+    if not surface.painted_area > MIN_AREA:
+        reason = next(filter(None, (why_unpainted(piece, surface.textures) for piece in surface.pieces)), "has no area")
+        raise Jigsaw3DError(f"has nothing that can be painted: it {reason}; export it with a still PNG")
 
 
 def plan_budget(surface: Surface, size: int, mode: str, density: float | None = None, even: bool = False) -> Budget:

@@ -1,9 +1,10 @@
-"""Finding modules: walls and floors that repeat a seamless texture only when their copies stand side by side."""
+"""Finding modules: walls, floors and blocks that repeat a seamless texture only when copies stand side by side."""
 
 from collections import Counter, defaultdict
 
 import numpy as np
 
+from ...asset.document import Json
 from ...asset.materials import alpha_cutoff
 from ...core.arrays import Array
 from ...image.borders import border_step
@@ -31,7 +32,10 @@ _SAMPLED_LINES = 64
 
 @per_asset
 def module_pieces(surface: Surface) -> set[int]:
-    """The indices of the pieces of flat meshes that show a seamless texture a whole number of times across."""
+    """The indices of the pieces that show a seamless texture a whole number of times across.
+
+    They are of flat meshes, or stand face to face with their like.
+    """
     meshes = defaultdict[int, list[int]](list)
     for k, piece in enumerate(surface.pieces):
         if piece.painted:
@@ -53,7 +57,25 @@ def module_pieces(surface: Surface) -> set[int]:
     area = sum(surface.areas[surface.pieces[k].faces].sum() for own, found in slabs if found for k in own)
     placed = Counter(piece.primitive for piece in surface.pieces)
     is_kit = area >= _MIN_ASSET_AREA * surface.painted_area
-    return {k for _, found in slabs for k in found if is_kit or placed[surface.pieces[k].primitive] > 1}
+    modules = {k for _, found in slabs for k in found if is_kit or placed[surface.pieces[k].primitive] > 1}
+    return modules | {k for k in _abutting(surface, slots) - modules if surface.pieces[k].painted and continues(k)}
+
+
+def _abutting(surface: Surface, slots: list[Json | None]) -> set[int]:
+    """The textured pieces among whose like, by material and box, two share a whole side of that box."""
+    like, steps = defaultdict[tuple, dict[int, Array]](dict), round(1 / _REPEAT_TOLERANCE)
+    for k, piece in enumerate(surface.pieces):
+        if slots[k] and piece.shown and (sides := np.ptp(positions := surface.positions[piece.vertices], axis=0)).all():
+            size = (np.log(sides) * steps).round()
+            like[piece.primitive.json.get("material"), *size][k] = np.array([positions.min(axis=0), sides])
+    found = set[int]()
+    for boxes in (boxes for boxes in like.values() if len(boxes) > 1):
+        corners, sides = np.stack([*boxes.values()], axis=1)
+        cells = ((corners - corners[0]) / sides[0] * steps).round()
+        neighbours = (cells[:, None] + steps * np.eye(3)).reshape(-1, 3)
+        if not set(map(tuple, cells.tolist())).isdisjoint(map(tuple, neighbours.tolist())):
+            found |= boxes.keys()
+    return found
 
 
 def _is_slab(surface: Surface, indices: list[int]) -> bool:

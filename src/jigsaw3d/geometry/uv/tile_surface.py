@@ -44,6 +44,8 @@ def slots_elsewhere(material: Json, tile: Tile) -> list[SlotName]:
         transform = {"offset": [0, 0], "scale": [1, 1], "rotation": 0} | texture_transform(slot) | {"texCoord": 0}
         return texcoord_owner(slot).get("texCoord", 0), transform
 
+    if tile.moves:
+        return ["metallicRoughness", "normal", "occlusion"]
     slots = {name: slot_of(material, name) for name in get_args(SlotName)}
     return [name for name, slot in slots.items() if slot and space(slot) != space(tile.slot or {})]
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...asset.document import Json
-from ...asset.materials import alpha_cutoff
+from ...asset.materials import alpha_cutoff, slot_of
 from ...asset.vrm import is_vrm
 from ...core.arrays import Array, length
 from ...image.mipmaps import CLAMP, REPEAT
-from ..surface import Surface
+from ..surface import Piece, Surface, has_moving_map
 from ..tangents import uv_gradients
-from ..texture_layers import colour_slots, uv_areas
+from ..texture_layers import colour_slots, emitted_shares, uv_areas
 from .density import ATLAS_FILL, corner_uvs, texture_size
 from .modules import module_pieces
 from .page import MAX_TEXELS, MIN_PAGE_SIDE, Page, faces_of
@@ -36,7 +36,7 @@ _MIN_SIDE = 512
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """A texture that the surface shows many times."""
+    """A texture that the surface shows many times, or that a clip moves."""
 
     pieces: tuple[int, ...]
     """Indices in the Surface. Their materials are equal but for their names."""
@@ -52,6 +52,8 @@ class Tile:
     """The brightest vertex colour. It goes into the tile, and the vertex colours then only shade it."""
     atlas_share: float
     """The side that one repeat would have in an atlas, over that atlas's."""
+    moves: bool
+    """Then only its colour is replaced: the clip would leave any new map behind."""
 
     @property
     def side(self) -> float:
@@ -77,7 +79,10 @@ def new_sizes(tiles: list[Tile], size: int, density: float | None = None) -> dic
 
 
 def find_tiles(surface: Surface, size: int, mode: str) -> list[Tile]:
-    """Under `keep`, all repeated textures. Under `auto`, those of modules, and those that an atlas would blur most."""
+    """Under `keep`, all repeated textures. Under `auto`, those of modules, and those that an atlas would blur most.
+
+    Under both, those that move.
+    """
     if mode == "new" or is_vrm(surface.pieces[0].primitive.document) or not surface.painted_area > 0:
         return []
     groups: dict[str, list[int]] = {}
@@ -85,7 +90,8 @@ def find_tiles(surface: Surface, size: int, mode: str) -> list[Tile]:
     for k, piece in enumerate(surface.pieces):
         if piece.painted:
             if (index := piece.primitive.json.get("material")) not in keys:
-                keys[index] = json.dumps(piece.primitive.material | {"name": ""}, sort_keys=True)
+                name = index if has_moving_map(piece, surface.textures) else ""  # each has its own clips
+                keys[index] = json.dumps(piece.primitive.material | {"name": name}, sort_keys=True)
             groups.setdefault(keys[index], []).append(k)
     atlas_density = max(size, _MIN_DECIDING_SIZE) * (ATLAS_FILL / surface.painted_area) ** 0.5
     min_density = 0.0 if mode == "keep" else atlas_density / _MIN_KEPT_DENSITY
@@ -97,17 +103,19 @@ def _tile_of(surface: Surface, indices: tuple[int, ...], min_density: float) -> 
     texture, primitive = surface.textures.read(slot), pieces[0].primitive
     if texture is None and (slot or min_density):
         return None
+    if (moves := has_moving_map(pieces[0], surface.textures)) and not _paint_would_follow(surface, pieces[0]):
+        return None
     wrap, old_size = texture.wrap if texture else (REPEAT, REPEAT), texture_size(primitive.document, slot)
     uv, faces = np.concatenate([corner_uvs(piece, slot) for piece in pieces]), faces_of(pieces)
     uv = np.where(np.equal(wrap, CLAMP), uv.clip(0, 1), uv)
     areas, repeats = surface.areas[faces].astype(float), float(np.abs(uv_areas(uv)).sum(dtype=float))
-    if not (repeats > _MIN_COVERAGE and areas.sum() > 0):
+    if not (repeats > (0 if moves else _MIN_COVERAGE) and areas.sum() > 0):
         return None
-    is_module = not module_pieces(surface).isdisjoint(indices)
-    if not is_module and repeats * np.prod(old_size) < min_density**2 * areas.sum():
+    stays = moves or not module_pieces(surface).isdisjoint(indices)
+    if not stays and repeats * np.prod(old_size) < min_density**2 * areas.sum():
         return None
     page = Page(pieces, faces, uv, 0, [])
-    is_tiling = is_module or bool(np.ptp(uv, axis=1).max() > 1.001 or (page.wraps and repeats > 1.001))
+    is_tiling = stays or bool(np.ptp(uv, axis=1).max() > 1.001 or (page.wraps and repeats > 1.001))
     scales = length(uv_gradients(surface.positions[surface.faces[faces]].astype(float), uv.astype(float))) + 1e-12
     typical = np.quantile(scales, 0.5, axis=0, weights=areas, method="inverted_cdf")
     is_regular = areas @ (np.abs(np.log(scales / typical)).max(axis=1) < np.log(_DENSITY_SPREAD))
@@ -119,7 +127,16 @@ def _tile_of(surface: Surface, indices: tuple[int, ...], min_density: float) -> 
     tint = np.max([np.ones(3) if own is None else own[:, :3].clip(0, 1).max(axis=0) for own in colours], axis=0)
     extent = 1 / np.minimum(typical, _MAX_ASPECT * typical.min())
     atlas_share = float(ATLAS_FILL * areas.sum() / surface.painted_area / repeats) ** 0.5
-    return Tile(indices, slot, wrap, old_size, extent, float(areas.sum()), tint, atlas_share)
+    return Tile(indices, slot, wrap, old_size, extent, float(areas.sum()), tint, atlas_share, moves)
+
+
+def _paint_would_follow(surface: Surface, piece: Piece) -> bool:
+    """Whether a moving colour map takes all its paint along. An emission that shows the paint must move too."""
+    index, material = piece.primitive.json.get("material"), piece.primitive.material
+    colour, emissive = ((slot_of(material, name) or {}) | {"index": 0} for name in ("baseColor", "emissive"))
+    return index not in emitted_shares(surface) or (
+        surface.textures.is_animated(index, "emissive") and colour == emissive
+    )
 
 
 def _is_reused(page: Page, repeats: float) -> bool:
