@@ -11,10 +11,9 @@ import numpy as np
 
 from ..asset.document import Document
 from ..asset.glossiness import forget_glossiness
-from ..asset.materials import pixel_budget
 from ..asset.names import Names, name_of, unknown_name
 from ..asset.repainting import variants_of
-from ..asset.storage import load_document, naming
+from ..asset.storage import naming
 from ..bake.baking import bake
 from ..bake.copies import pages_in
 from ..bake.frames import TangentFrames, page_frames
@@ -37,6 +36,7 @@ from ..geometry.uv.tiles import Tile, find_tiles
 from ..layout.colour_selection import has_colour, main_colours
 from ..options import Options
 from .look import Look
+from .opening import open_asset
 from .report import Report, describe
 from .stroke_size import default_stroke_size, finest_affordable, visible_on_atlas
 from .texel_facts import density_notes, new_texels, texel_facts, texture_memory
@@ -68,16 +68,7 @@ class LoadedAsset:
 
     def __init__(self, path: Path, options: Options, *, confined: bool = False) -> None:
         self.path, self.up = path, options.up
-        self.document = load_document(
-            path,
-            static=options.static,
-            allow_folder=options.allow_folder,
-            blender=options.blender,
-            encoding=options.encoding,
-            confined=confined,
-        )
-        with naming(path):
-            self.surface = Surface.of(self.document, options.up, pixel_budget(options.size), moving=True)
+        self.document, self.surface = open_asset(path, options, confined=confined)
         self.names = Names(self.document)
         self._matches, self._surfaces, self._atlases = Memo(), Memo(_MAX_SURFACES), Memo(_MAX_SURFACES)
         self._tiles, self._flat_tiles, self._frames = Memo(_MAX_SURFACES), Memo(_MAX_FLAT_TILES), Memo(_MAX_FRAMES)

@@ -4,17 +4,19 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from ..asset.document import Document
 from ..core.files import PathLike
 from ..core.outputs import check_folder, check_output, check_replaceable, read_manifest, write_outputs
 from ..core.progress import Progress, Stopwatch, silent
 from ..core.threads import running
 from ..errors import Jigsaw3DError
+from ..geometry.surface import Surface
 from ..options import PREVIEW_SIZE, VIEW_SIZE, Options
 from ..views.folder import MAX_SIDE, existing_files, folder_files
 from ..views.preview import preview_bytes
 from ..views.rendering import render
 from ..views.rigs import cameras_for
-from .loaded_asset import LoadedAsset
+from .opening import open_asset
 
 
 def save_preview(
@@ -26,6 +28,7 @@ def save_preview(
     static: bool = False,
     allow_folder: PathLike | None = None,
     blender: PathLike | None = None,
+    encoding: str | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> Path:
@@ -33,9 +36,18 @@ def save_preview(
     check_output(Path(path), [Path(asset)])
     check_replaceable([Path(path)], force=force)
     with running(stopwatch := Stopwatch(progress)):
-        loaded = _load(Path(asset), size, stopwatch, up=up, static=static, allow_folder=allow_folder, blender=blender)
-        data = preview_bytes(loaded.surface, Path(path), size, stopwatch)
-        write_outputs({Path(path): data}, inputs=loaded.document.sources, force=force)
+        document, surface = _load(
+            Path(asset),
+            size,
+            stopwatch,
+            up=up,
+            static=static,
+            allow_folder=allow_folder,
+            blender=blender,
+            encoding=encoding,
+        )
+        data = preview_bytes(surface, Path(path), size, stopwatch)
+        write_outputs({Path(path): data}, inputs=document.sources, force=force)
     return Path(path)
 
 
@@ -49,6 +61,7 @@ def render_views(
     static: bool = False,
     allow_folder: PathLike | None = None,
     blender: PathLike | None = None,
+    encoding: str | None = None,
     force: bool = False,
     progress: Progress = silent,
 ) -> Path:
@@ -62,18 +75,25 @@ def render_views(
         if read_manifest(path).get("painted") and not force:
             raise Jigsaw3DError(f"{folder}: holds painted views; render into another folder, or use --force")
     with running(stopwatch := Stopwatch(progress)):
-        loaded = _load(Path(asset), size, stopwatch, up=up, static=static, allow_folder=allow_folder, blender=blender)
-        stopwatch("render", 0.0)
-        renders = render(loaded.surface, cameras_for(loaded.surface, rig), size)
-        write_outputs(
-            folder_files(Path(folder), loaded.surface, up, renders), inputs=loaded.document.sources, force=force
+        document, surface = _load(
+            Path(asset),
+            size,
+            stopwatch,
+            up=up,
+            static=static,
+            allow_folder=allow_folder,
+            blender=blender,
+            encoding=encoding,
         )
+        stopwatch("render", 0.0)
+        renders = render(surface, cameras_for(surface, rig), size)
+        write_outputs(folder_files(Path(folder), surface, up, renders), inputs=document.sources, force=force)
     return Path(folder)
 
 
-def _load(asset: Path, size: int, progress: Progress, **load_options: Any) -> LoadedAsset:
+def _load(asset: Path, size: int, progress: Progress, **load_options: Any) -> tuple[Document, Surface]:
     options = Options(**load_options)
     if not isinstance(size, Integral) or not 16 <= size <= MAX_SIDE:
         raise Jigsaw3DError(f"size must be from 16 to {MAX_SIDE} whole pixels, not {size!r}")
     progress("read", 0.0)
-    return LoadedAsset(asset, options)
+    return open_asset(asset, options)

@@ -21,7 +21,9 @@ def register(commands: Commands) -> None:
         parser.add_argument("-o", "--output", metavar=output, type=Path, required=True, help=text)
         parser.add_argument("--size", type=int, default=size, help=f"side of one view, in pixels (default: {size})")
         add_force(parser)
-        add_options(parser, ["up", "static", "allow_folder", "blender", *(["views"] if name == "render" else [])])
+        add_options(
+            parser, ["up", "static", "allow_folder", "encoding", "blender", *(["views"] if name == "render" else [])]
+        )
 
 
 def _preview(args: argparse.Namespace) -> None:

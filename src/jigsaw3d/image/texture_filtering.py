@@ -23,7 +23,8 @@ def sample_textures(
 ) -> Array:  # (N, 4) from 0 to 1, column-major
     values = np.empty((4, len(uv)), np.float32)
     texture, footprint = i32(np.broadcast_to(texture, len(uv))), f32(np.broadcast_to(footprint, len(uv)))
-    _sample_blocks(*chains, texture, planes(uv), footprint, values)
+    found, between = np.empty((4, _BLOCK), np.uint32), np.empty((2, _BLOCK), np.float32)
+    _sample_blocks(*chains, texture, planes(uv), footprint, found, between, values)
     return values.T
 
 
@@ -87,9 +88,17 @@ def _bilinear(taps: Taps, shift: int) -> float:
 
 
 @kernel
-def _sample_blocks(pixels: Array, table: Array, texture: Array, uv: Array, footprint: Array, values: Array) -> None:
+def _sample_blocks(
+    pixels: Array,
+    table: Array,
+    texture: Array,
+    uv: Array,
+    footprint: Array,
+    found: Array,
+    between: Array,
+    values: Array,
+) -> None:
     """Pixels are gathered for a block of points first, so that their blending compiles to vector instructions."""
-    found, between = np.empty((4, _BLOCK), np.uint32), np.empty((2, _BLOCK), np.float32)
     white: Taps = (_WHITE, _WHITE, _WHITE, _WHITE, single(0), single(0))
     for first in range(0, len(texture), _BLOCK):
         count = min(_BLOCK, len(texture) - first)
