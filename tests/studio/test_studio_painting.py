@@ -17,7 +17,7 @@ from builders import SHARED
 from studio_client import JSON, Refused
 
 from jigsaw3d import Look, stylize
-from jigsaw3d.api import loaded_asset
+from jigsaw3d.api import opening
 from jigsaw3d.api.look_file import look_bytes
 from jigsaw3d.asset.container import read_gltf
 from jigsaw3d.asset.storage import load_document
@@ -77,7 +77,7 @@ def test_an_engines_download_holds_what_the_command_writes(studio, scene, pictur
 
 
 def test_large_old_textures_are_read_as_the_command_reads_them(studio, picture, tmp_path, monkeypatch):
-    for module in (loaded_asset, assets):
+    for module in (opening, assets):
         monkeypatch.setattr(module, "pixel_budget", lambda size: size)
     (asset := b.Asset()).mesh(b.cube(), {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}})
     asset.add_texture(picture.read_bytes(), "old")
