@@ -94,6 +94,7 @@ def test_as_gltf_it_has_its_rig_and_one_clip_in_metres(results):
     assert {"rotation", "weights"} <= {channel["target"]["path"] for channel in clip["channels"]}
     assert [document.json["nodes"][k]["name"] for k in skin["joints"]] == ["mixamorig:Hips", "mixamorig:Spine"]
     assert Surface.of(document).world_size == pytest.approx(1.8, abs=0.01)
+    assert [document.json["nodes"][k]["name"] for k in document.all("scenes")[1]["nodes"]] == ["Lamp"]  # hidden
 
 
 @pytest.mark.parametrize("name", SOURCES)

@@ -29,7 +29,7 @@ def mixamo(path):
     """In centimetres with Y up, with the hips at the root, its texture inside, and one take for bones and shapes."""
     body = models.character(models.textured("Skin"), modifiers=False)
     body.data.uv_layers.new(name="map1")
-    models.link("Lamp", bpy.data.lights.new("Lamp", "POINT"))
+    models.link("Lamp", bpy.data.lights.new("Lamp", "POINT")).hide_viewport = True
     scene, write = bpy.context.scene, encode_bin.write
     scene.name, scene.frame_end, scene.render.fps = "mixamo.com", 11, 30
     to_file = Matrix.Scale(100, 4) @ Matrix.Rotation(-np.pi / 2, 4, "X")

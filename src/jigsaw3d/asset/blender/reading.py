@@ -11,6 +11,7 @@ from ..container import read_gltf
 from ..document import Document
 from ..importers import import_asset
 from ..importers.builder import HasMotion
+from ..importers.hidden import HIDDEN, move_hidden_objects
 from ..side_files import SideFiles
 from .fbx_header import fbx_header
 from .locating import WAY_OUT, find_blender
@@ -64,4 +65,7 @@ def _read(blender: Path, side_files: SideFiles, fbx: dict[str, object] | None) -
             units = {"name": "units", "scale": [reply["metres"]] * 3, "children": scene["nodes"]}
             scene["nodes"] = [document.add("nodes", units)]
     document.sources, document.notes = side_files.sources, list(dict.fromkeys(reply["notes"]))
+    for node in document.all("nodes"):
+        node[HIDDEN] = node.get("name") in reply["hidden"]
+    move_hidden_objects(document)
     return document

@@ -14,7 +14,7 @@ from ...errors import Jigsaw3DError
 from ..container import glb_bytes
 from ..document import Document, Json
 from ..exporters.mtl import MaterialLibrary, exported_uvs
-from ..importers.hidden import HIDDEN
+from ..importers.hidden import HIDDEN, rejoin_hidden_objects
 from ..links import dropping_orphans
 from ..outlines import is_outline
 from ..scene import Primitive, at_rest, placements, primitives_of
@@ -148,12 +148,8 @@ def _with_numbered_materials(document: Document, numbers: dict[int | None, int])
             primitive_json.pop("extensions", None)
         bare.json["materials"] = [{"name": str(k)} for k in range(len(numbers))]
     if scenes := bare.all("scenes"):
-        shown = scenes.pop(bare.json.get("scene", 0))
-        roots = [root for scene in scenes if scene.get("name") == HIDDEN for root in scene.get("nodes", [])]
-        shown["nodes"] = [*shown.get("nodes", []), *roots]
-        for node in (bare.json["nodes"][index] for index in roots):
-            node["extras"] = {HIDDEN_PROPERTY: True}
-            roots += node.get("children", [])
-        bare.json["scenes"], bare.json["scene"] = [shown], 0
+        for index in rejoin_hidden_objects(bare):
+            bare.json["nodes"][index]["extras"] = {HIDDEN_PROPERTY: True}
+        bare.json["scenes"], bare.json["scene"] = [scenes[bare.json.get("scene", 0)]], 0
     bare.json.pop("extensionsRequired", None)
     return bare

@@ -88,6 +88,8 @@ def open_gltf(path: Path, skinned: dict[str, str]) -> Opened:
         # The importer moves an animated one to its armature, and leaves its name behind on an empty.
         left = bpy.data.objects.get(name := skinned[obj.data.name])
         if left and left.type == "EMPTY" and not left.children:
+            if HIDDEN_PROPERTY in left:
+                obj[HIDDEN_PROPERTY] = True
             bpy.data.objects.remove(left)
             obj.name = name
     clips = take_clips(by_track=True)

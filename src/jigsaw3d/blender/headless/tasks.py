@@ -4,9 +4,9 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bpy.types import Material
+from bpy.types import Material, Object
 
-from ..exchange import Json
+from ..exchange import HIDDEN_PROPERTY, Json
 from ..scene.meshes import is_paintable, triangles
 from ..scene.new_materials import MaterialBuilder
 from .calling import call
@@ -28,6 +28,7 @@ def read(folder: Path, source: str, fbx: Json | None) -> Json:
         use_active_scene=True,
         export_cameras=True,
         export_lights=True,
+        use_mesh_edges=fbx is not None,
         export_all_influences=True,
         export_anim_single_armature=False,
         export_anim_slide_to_zero=True,
@@ -44,7 +45,15 @@ def read(folder: Path, source: str, fbx: Json | None) -> Json:
                 arrays.append(polygons[slots == slot])
     np.savez(folder / "polygons.npz", *arrays)
     metres = bpy.context.scene.unit_settings.scale_length
-    return {"notes": notes, "material_names": names, "primitives": primitives, "metres": metres}
+    hidden = [obj.name for obj in bpy.context.scene.objects if fbx and _is_hidden(obj, inherits=not fbx["by_blender"])]
+    return {"notes": notes, "material_names": names, "primitives": primitives, "metres": metres, "hidden": hidden}
+
+
+def _is_hidden(obj: Object, *, inherits: bool) -> bool:
+    """An armature hides nothing, since the importer puts skinned meshes under it wherever they were."""
+    if HIDDEN_PROPERTY in obj:
+        return True
+    return bool(inherits and obj.parent and obj.parent.type != "ARMATURE" and _is_hidden(obj.parent, inherits=True))
 
 
 def paint_source(folder: Path, source: str, fbx: Json | None, materials: list[Json], meshes: list[str]) -> Json:
