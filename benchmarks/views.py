@@ -36,7 +36,7 @@ def speed(asset: Path, folder: Path) -> str:
     """Six views of 1024 px, each warped and tinted so that nothing can be skipped, into 4096²."""
     rng = np.random.default_rng(0)
     jigsaw3d.render_views(asset, folder)
-    scenes.edit_views(folder, lambda k, image, mask: scenes.warped(image * rng.uniform(0.85, 1, 3), rng))
+    scenes.edit_views(folder, lambda k, image, mask: scenes.warped(image * rng.uniform(0.7, 0.8, 3) + 50, rng))
     return bake_command(asset, folder, "--size", "4096")
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .api.tile import save_tile
     from .style.picture import Picture
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = [
     "Jigsaw3DError",
     "Look",

@@ -180,6 +180,7 @@ def bake_views(
         settings = loaded.fitted_options(settings, note=notes.append)
         changes = None if picture or settings.refine else changes_in(surface, folder.views)
         if changes and not changes.all_over:
+            stopwatch("bake", 0.0)
             overlay = Projection(surface, changes.views, blended=settings.blend == "seamless").at
             baked = loaded.retouched(changes.pieces, overlay, settings)
         else:
