@@ -106,8 +106,9 @@ def _paint_parts(
         load_dinov2(look.options.semantic_model, progress)
 
     def analyse_strokes() -> None:
-        for style in styles.result().values() if engine == "surface" and not semantic else ():
-            style.strokes.chains()
+        if engine == "surface" and not semantic:  # which takes its strokes from the subject alone
+            for style in styles.result().values():
+                style.strokes.chains()
 
     def paint_all(report: Progress) -> list[Painting]:
         def paint_part(key: str | None, part: Surface, fitted: Options) -> Painting:

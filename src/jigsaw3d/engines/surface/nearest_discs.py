@@ -43,10 +43,8 @@ class DiscSearch:
         if discs.squareness:
             pitch, shifted = discs.spacing / 2, position + _OFF_THE_CUTS
             position = f32(position + discs.squareness * ((np.floor(shifted / pitch) + 0.5) * pitch - shifted))
-        features, elongation = (
-            self._features(position, points.normal, guide),
-            (_ELONGATION - 1) * (1 - discs.squareness),
-        )
+        features = self._features(position, points.normal, guide)
+        elongation = (_ELONGATION - 1) * (1 - discs.squareness)
         disc, ranks = np.empty((2, LAYERS, count), np.int32)
         base = np.empty((3, count), np.float32)
         _search(discs.grid, self._table, self._reach, elongation, position, features, disc, ranks, base)
