@@ -45,6 +45,8 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_every_importer_and_obj_output(tmp_path, name):
+    if name.endswith("usda"):
+        pytest.importorskip("pxr")
     document = load(tmp_path / name, FILES[name])
     assert np.abs(world_triangles(document) - FAR).max() < 1e-4
     again = load(tmp_path / "out.obj", obj_files(document, tmp_path / "out.obj")[tmp_path / "out.obj"])
@@ -64,6 +66,7 @@ def test_objects_far_apart_each_keep_their_shape(tmp_path, seed):
 
 
 def test_the_children_of_a_recentred_mesh_stay_in_place(tmp_path):
+    pytest.importorskip("pxr")
     document = load(tmp_path / "a.usda", USD_HEADER + usda(FAR, usda(SHAPE)))
     assert np.abs(world_triangles(document) - [FAR, SHAPE]).max() < 1e-4
 
