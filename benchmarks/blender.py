@@ -16,7 +16,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parent))  # Blender does not
 
-from interface_cases import ROOT, SETTINGS, Cost, cost_of, inputs, parser_for, print_head, print_row
+from interface_cases import ROOT, SETTINGS, Cost, cost_of, inputs, parser_for, print_head, print_row, through_command
 
 EXTENSION = "bl_ext.user_default.jigsaw3d"
 FEATURES = {name: settings for name, settings in SETTINGS.items() if name not in ("pixels", "voxels", "material")}
@@ -80,13 +80,10 @@ def through_blender(
     return ((Cost(*cost), pause) for cost, pause in json.loads((folder / "times.json").read_text()))
 
 
-def through_command(folder: Path, mesh: Path, controls: dict[str, Any]) -> Cost:
-    from commands import run_command
-
-    names = controls.keys() - {"picture", "modifier"}
-    options = {f"--{name.replace('_', '-')}": controls[name] for name in names}
-    flags = [flag if value is True else f"{flag}={value}" for flag, value in options.items()]
-    return Cost(*run_command("stylize", mesh, controls["picture"], "-o", folder / "out.glb", *flags)[:2])
+def as_command(folder: Path, mesh: Path, controls: dict[str, Any]) -> Cost:
+    """The command that does what the panel's controls ask for."""
+    options = {name: value for name, value in controls.items() if name != "modifier"}
+    return through_command(mesh, out=folder / "out.glb", **options)
 
 
 def main() -> None:
@@ -102,10 +99,10 @@ def main() -> None:
         for mesh, tiling in inputs(args.meshes, folder):
             runs = {name: (mesh, shared | FEATURES[name]) for name in args.only if name != "tiling"}
             runs |= {"tiling": (tiling, shared)} if tiling and "tiling" in args.only else {}
-            through_command(folder, mesh, shared | {"size": 256})  # compiles, and warms the disk cache
+            as_command(folder, mesh, shared | {"size": 256})  # compiles, and warms the disk cache
             print_head(f"{mesh.name} at {args.size}²", "Command", "In Blender", "More", "Longest pause")
             for name, (cost, pause) in zip(runs, through_blender(blender, folder, [*runs.values()]), strict=True):
-                command = through_command(folder, *runs[name])
+                command = as_command(folder, *runs[name])
                 print_row(name, command, cost, Cost(cost.wall - command.wall, cost.cpu - command.cpu), f"{pause:.2f}")
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from commands import run_command
-from interface_cases import SETTINGS, Cost, ball, cost_of, inputs, parser_for, print_head, print_row
+from interface_cases import SETTINGS, ball, cost_of, inputs, parser_for, print_head, print_row, through_command
 
 import jigsaw3d
 
@@ -23,11 +22,6 @@ def through_api(mesh: Path, picture: Path, out: Path, target: Any = None, **opti
     """With a new copy of the picture, whose analysis is not yet cached."""
     copy = shutil.copy(picture, out.with_name(uuid.uuid4().hex + picture.suffix))
     jigsaw3d.stylize(mesh, copy, **options).save(out, target=target)
-
-
-def as_command(mesh: Path, picture: Path, out: Path, **options: Any) -> Cost:
-    flags = (f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}") for name, value in options.items())
-    return Cost(*run_command("stylize", mesh, picture, "-o", out, *flags)[:2])
 
 
 def main() -> None:
@@ -44,7 +38,8 @@ def main() -> None:
             for feature in args.only:
                 if own := tiling if feature == "tiling" else mesh:
                     paths, options = (own, args.picture, folder / "out.glb"), FEATURES[feature] | {"size": args.size}
-                    print_row(feature, cost_of(partial(through_api, *paths, **options)), as_command(*paths, **options))
+                    api = cost_of(partial(through_api, *paths, **options))
+                    print_row(feature, api, through_command(*paths, **options))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The features and inputs that studio.py and blender.py time, and the tables that they print."""
+"""The features and inputs that features.py, studio.py and blender.py time, and the tables that they print."""
 
 import argparse
 import os
@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from commands import run_command
 
 ROOT = Path(__file__).resolve().parents[1]
 SETTINGS: dict[str, dict[str, Any]] = {
@@ -41,6 +43,11 @@ def cost_of(work: Callable[[], object]) -> Cost:
     wall, cpu = time.perf_counter(), sum(os.times()[:4])
     work()
     return Cost(time.perf_counter() - wall, sum(os.times()[:4]) - cpu)
+
+
+def through_command(mesh: Path, picture: Path, out: Path, **options: Any) -> Cost:
+    flags = (f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}") for name, value in options.items())
+    return Cost(*run_command("stylize", mesh, picture, "-o", out, *flags)[:2])
 
 
 def parser_for(description: str | None, features: Iterable[str]) -> argparse.ArgumentParser:

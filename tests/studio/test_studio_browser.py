@@ -71,9 +71,8 @@ def test_from_upload_to_download(open_tab, studio, scene, picture, grey_picture,
     tab.mouse.up()
     tab.drag("#main-crop .frame", (0.5, 0.5), (0.5, 0.5))
     held = []
-    tab.route(
-        "**/api/style", lambda route: held.append(route), times=1
-    )  # so that the second drop comes during the first
+    # Holds the first drop's request, so that the second drop comes during it.
+    tab.route("**/api/style", lambda route: held.append(route), times=1)
     tab.drop({"art.png": picture.read_bytes()}, ".part:has-text('Ball[1]')")
     tab.wait_for(lambda: held)
     tab.drop({"grey.png": grey_picture.read_bytes()}, f".part:has-text('{MARKUP}')")

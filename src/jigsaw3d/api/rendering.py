@@ -36,16 +36,7 @@ def save_preview(
     check_output(Path(path), [Path(asset)])
     check_replaceable([Path(path)], force=force)
     with running(stopwatch := Stopwatch(progress)):
-        document, surface = _load(
-            Path(asset),
-            size,
-            stopwatch,
-            up=up,
-            static=static,
-            allow_folder=allow_folder,
-            blender=blender,
-            encoding=encoding,
-        )
+        document, surface = _load(Path(asset), size, stopwatch, up, static, allow_folder, blender, encoding)
         data = preview_bytes(surface, Path(path), size, stopwatch)
         write_outputs({Path(path): data}, inputs=document.sources, force=force)
     return Path(path)
@@ -75,24 +66,18 @@ def render_views(
         if read_manifest(path).get("painted") and not force:
             raise Jigsaw3DError(f"{folder}: holds painted views; render into another folder, or use --force")
     with running(stopwatch := Stopwatch(progress)):
-        document, surface = _load(
-            Path(asset),
-            size,
-            stopwatch,
-            up=up,
-            static=static,
-            allow_folder=allow_folder,
-            blender=blender,
-            encoding=encoding,
-        )
+        document, surface = _load(Path(asset), size, stopwatch, up, static, allow_folder, blender, encoding)
         stopwatch("render", 0.0)
         renders = render(surface, cameras_for(surface, rig), size)
         write_outputs(folder_files(Path(folder), surface, up, renders), inputs=document.sources, force=force)
     return Path(folder)
 
 
-def _load(asset: Path, size: int, progress: Progress, **load_options: Any) -> tuple[Document, Surface]:
-    options = Options(**load_options)
+def _load(
+    asset: Path, size: int, progress: Progress, up: Any, static: bool, allow_folder: Any, blender: Any, encoding: Any
+) -> tuple[Document, Surface]:
+    """Open the asset. The options are as the caller gave them: `Options` checks and converts them."""
+    options = Options(up=up, static=static, allow_folder=allow_folder, blender=blender, encoding=encoding)
     if not isinstance(size, Integral) or not 16 <= size <= MAX_SIDE:
         raise Jigsaw3DError(f"size must be from 16 to {MAX_SIDE} whole pixels, not {size!r}")
     progress("read", 0.0)

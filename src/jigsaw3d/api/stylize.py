@@ -106,7 +106,7 @@ def _paint_parts(
         load_dinov2(look.options.semantic_model, progress)
 
     def analyse_strokes() -> None:
-        if engine == "surface" and not semantic:  # which takes its strokes from the subject alone
+        if engine == "surface" and not semantic:  # --semantic takes strokes from the subject alone
             for style in styles.result().values():
                 style.strokes.chains()
 

@@ -29,7 +29,7 @@ class TangentFrames(NamedTuple):
 
 
 def page_frames(surface: Surface, page: Page) -> list[TangentFrames]:
-    """Each piece's."""
+    """The tangent frames of each piece on the page, under the UVs that it is baked to."""
     pieces = zip(page.pieces, uvs_by_piece(page), strict=True)
     return [_piece_frames(surface, piece, uv, bool(page.why_new)) for piece, uv in pieces]
 

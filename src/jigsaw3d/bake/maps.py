@@ -70,7 +70,7 @@ def bake_page(
     resampled = {name: (layer, texels.image(0, 0, 0)) for name, layer in resampled_layers(surface, page).items()}
     base_roughness = texels.image(0) if "metallicRoughness" in old or np.ptp(roughness) else None
     normals = NormalMap(surface, page, frames, texels, old.pop("normal", None))
-    old.pop("emissive", None)
+    old.pop("emissive", None)  # only `resampled` bakes it, so it is not sampled with the others
 
     def bake_texels(texel_ids: Array, rows: Array, points: Points) -> None:
         painted, texel_roughness = paint(on_first_copies(surface, points)), roughness.take(rows)

@@ -45,7 +45,7 @@ def pad(image: Array, source: Array) -> None:  # (H, W, C) bytes, (H, W, 2) from
     for y in range(image.shape[0]):
         for x in range(image.shape[1]):
             row, column = source[y, x, 0], source[y, x, 1]
-            if (row - y) | (column - x):
+            if (row != y) | (column != x):
                 for c in range(image.shape[2]):
                     image[y, x, c] = image[unsigned(row), unsigned(column), c]
 

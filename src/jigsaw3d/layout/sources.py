@@ -31,7 +31,7 @@ def layout_of(
     surface = surface.whole or surface
     layout = _by_meaning(surface, style, options, seed, progress) if options.semantic else None
     if layout is None:
-        layout = by_colours_or_shape(surface, style, options.keep_content, seed, choices.recolouring)
+        layout = _by_colours_or_shape(surface, style, options.keep_content, seed, choices.recolouring)
     if options.semantic and layout.style is None:
         layout = layout._replace(notes=(_UNMATCHED,))
     return directed(layout, surface, (layout.style or style).gamut, options, choices.pins)
@@ -47,7 +47,7 @@ def _by_meaning(surface: Surface, style: Style, options: LayoutOptions, seed: in
     return layout_by_meaning(surface, style, model, options.keep_content if is_coloured else 0.0, seed)
 
 
-def by_colours_or_shape(
+def _by_colours_or_shape(
     surface: Surface, style: Style, keep_content: float, seed: int, known: Recolouring | None
 ) -> Layout:
     """The same object for the same arguments, by which an engine knows that its brushwork still fits."""
@@ -58,7 +58,7 @@ def by_colours_or_shape(
         return layout_from_shape(surface, style, seed)
 
     known_bytes = known and tuple(np.asarray(field).tobytes() for field in known)
-    return recent_results(surface).get((by_colours_or_shape, style, keep_content, seed, known_bytes), lay_out)
+    return recent_results(surface).get((_by_colours_or_shape, style, keep_content, seed, known_bytes), lay_out)
 
 
 def recolouring_for(surface: Surface, style: Style, seed: int, known: Recolouring | None) -> Recolouring | None:

@@ -19,7 +19,8 @@ from .rendering import PaintedView, render
 
 _TOLERANCE = 2
 """Levels of 255 by which saving a lossless file may change a colour."""
-_ROOM = 32
+_MARGIN = 32
+"""Pixels compared round the asset: more than the filters of `_change_mask` reach."""
 _MIN_REPAINTED_FRACTION = 0.8
 """If at least this fraction of the asset's pixels changed, the views are a repaint and not a touch-up."""
 
@@ -80,6 +81,6 @@ def _local_range(image: Array, side: int) -> Array:  # (H, W) -> (H, W)
 
 
 def _box_around(mask: Array) -> tuple[slice, slice]:  # (S, S) bool
-    """With room for all the filters of `_change_mask`."""
+    """The bounding box of the mask, with a margin."""
     rows, columns = (np.flatnonzero(mask.any(axis=axis)) if mask.any() else [0] for axis in (1, 0))
-    return np.s_[max(rows[0] - _ROOM, 0) : rows[-1] + _ROOM, max(columns[0] - _ROOM, 0) : columns[-1] + _ROOM]
+    return np.s_[max(rows[0] - _MARGIN, 0) : rows[-1] + _MARGIN, max(columns[0] - _MARGIN, 0) : columns[-1] + _MARGIN]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jigsaw3d.core.arrays import dot, f32, unit
-from jigsaw3d.engines.surface.discs import COLOUR, REACH, TURN, Discs
+from jigsaw3d.engines.surface.discs import GUIDE_WEIGHT, NORMAL_WEIGHT, REACH, Discs
 from jigsaw3d.engines.surface.nearest_discs import LAYERS, DiscSearch
 from jigsaw3d.geometry.grid import grid_of
 from jigsaw3d.geometry.surface import Points
@@ -21,7 +21,7 @@ def random_discs(rng, count):
 def all_scores(discs, points, guide):
     d = (discs.position - points.position[:, None]) / (REACH * SPACING)
     turn, tint = discs.normal - points.normal[:, None], discs.guide - guide[:, None]
-    unlike = 1 + TURN * dot(turn, turn) + COLOUR * dot(tint, tint)
+    unlike = 1 + NORMAL_WEIGHT * dot(turn, turn) + GUIDE_WEIGHT * dot(tint, tint)
     return np.maximum(1 - dot(d, d), 0) / ((1 + 12 * dot(d, d) - 8 * dot(d, discs.tangent) ** 2) * unlike**2)
 
 

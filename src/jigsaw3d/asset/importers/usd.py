@@ -63,9 +63,8 @@ class _Scene:
         self._stage, self._builder = stage, builder
         self._materials: dict[Any, UsdMaterial] = {}
         self._meshes: dict[tuple[Any, ...], int | None] = {}
-        self._metres = metres = float(
-            stage.usd.GetMetadata("metersPerUnit")
-        )  # UsdGeom refuses the float of older files
+        metres = float(stage.usd.GetMetadata("metersPerUnit"))  # UsdGeom refuses the float of older files
+        self._metres = metres
         upright = _Z_UP if UsdGeom.GetStageUpAxis(stage.usd) == "Z" else np.eye(4)
         self._root = builder.add_node(builder.path.stem, matrix=upright @ np.diag([metres, metres, metres, 1]))
 

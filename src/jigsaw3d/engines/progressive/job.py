@@ -56,7 +56,8 @@ def run(
     view_options = [getattr(options, name) for name in _VIEW_OPTIONS]
     settings: tuple = view_options, steps, free_steps, recipe, fingerprint(models.sources)
     settings += ("content LoRA",) if models.content else ()  # one file may be given for the style or for the content
-    run_key = digest(style_key, settings, cameras, *(seen.shaded for seen in renders), surface.positions, surface.faces)
+    shaded = {seen: seen.shaded for seen in renders}
+    run_key = digest(style_key, settings, cameras, *shaded.values(), surface.positions, surface.faces)
     finished = cache.views(run_key, cameras, models.size)
     if finished:
         _log.warning("%d of %d views are from an earlier run, in %s", len(finished), len(cameras), cache.folder)
@@ -66,7 +67,7 @@ def run(
     with models.hardware.running():
         networks, remaining = models.networks(progress), renders[len(finished) :]
         style = models.style or cache.lora(style_key, models.layers)
-        view_keys = {seen: key_of("content", seen.shaded) for seen in remaining if recipe.per_view}
+        view_keys = {seen: key_of("content", shaded[seen]) for seen in remaining if recipe.per_view}
         untrained = sum(not cache.lora_path(key).exists() for key in set(view_keys.values()))
         passes_per_step = CONTROLLED_PASS * (2 if options.guidance > 1 else 1) + 2 * len(guidance_terms(options))
         passes = passes_per_step * sum(plan.passes(inpainting=seen is not renders[0]) for seen in remaining)
@@ -86,7 +87,7 @@ def run(
             content = models.content
             if key := view_keys.get(seen):
                 content = cache.lora(key, models.layers) or trained(
-                    key, "learning a view", Trainer.content, seen.shaded
+                    key, "learning a view", Trainer.content, shaded[seen]
                 )
             return predictor(networks, seen, style, content, options)
 

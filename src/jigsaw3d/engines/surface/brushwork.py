@@ -78,6 +78,7 @@ def _blend(
     wash: Array,
     height: Array,
 ) -> None:
+    """Height-based blending of each point's overlapping patches. Writes `detail`, `base`, `wash` and `height`."""
     first, standing = 0, np.empty(LAYERS)
     for i in range(len(layers)):
         top = -1e9

@@ -12,9 +12,9 @@ from ...geometry.surface import Points
 
 REACH = 1.6
 """How far a disc extends, in spacings."""
-TURN = 0.3
+NORMAL_WEIGHT = 0.3
 """The weight of the normals' squared difference against squared spacings: the two sides of a wall never share."""
-COLOUR = 12.0
+GUIDE_WEIGHT = 12.0
 """The same for the guide colour, so that a patch ends where a part or a marking does."""
 
 
@@ -53,5 +53,7 @@ def _thin(grid: Grid, position: Array, normal: Array, guide: Array, spacing: flo
             j = found[k]
             apart = squared_distance(row(position, j), p) / spacing**2
             if apart < 1:
-                apart += TURN * squared_distance(row(normal, j), n) + COLOUR * squared_distance(row(guide, j), g)
+                apart += NORMAL_WEIGHT * squared_distance(row(normal, j), n) + GUIDE_WEIGHT * squared_distance(
+                    row(guide, j), g
+                )
                 covered[j] |= apart < 1

@@ -10,14 +10,15 @@ from ...core.compiled import inlined, kernel, signed, single, unsigned
 from ...core.vectors import Vector, inner, row, scaled, squared_distance
 from ...geometry.grid import ROW_PADDING, Grid, cell_of, gather
 from ...geometry.surface import Points
-from .discs import COLOUR, REACH, TURN, Discs
+from .discs import GUIDE_WEIGHT, NORMAL_WEIGHT, REACH, Discs
 
 LAYERS = 3
 _ELONGATION = 3.0
 """How much more a squared distance counts across a disc's strokes than along them."""
 _MAX_NEAR = 1024
-_NUMBER_BITS = _MAX_NEAR - 1
-_OFF_THE_CUTS = 0.0013
+_INDEX_MASK = _MAX_NEAR - 1
+"""The low bits of a sort key, which hold a candidate disc's index. The others hold its score."""
+_LATTICE_OFFSET = 0.0013
 """Shifts the lattice of square patches, so that no flat face lies in one of its planes."""
 _RUN, _RUN_RADIUS = 128, 0.4
 """Consecutive points are searched together: up to this many, within this share of a disc's reach from the first."""
@@ -41,7 +42,7 @@ class DiscSearch:
     def nearest(self, points: Points, guide: Array) -> Nearest:  # guide (N, 3)
         discs, position, count = self.discs, points.position, len(guide)
         if discs.squareness:
-            pitch, shifted = discs.spacing / 2, position + _OFF_THE_CUTS
+            pitch, shifted = discs.spacing / 2, position + _LATTICE_OFFSET
             position = f32(position + discs.squareness * ((np.floor(shifted / pitch) + 0.5) * pitch - shifted))
         features = self._features(position, points.normal, guide)
         elongation = (_ELONGATION - 1) * (1 - discs.squareness)
@@ -53,7 +54,7 @@ class DiscSearch:
     def _features(self, position: Array, normal: Array, guide: Array) -> Array:  # (N, 3) each -> (9, N + padding)
         """Scaled so that the metric is a plain distance. The padding lets the last run be read in whole vectors."""
         features = np.zeros((3, 3, len(guide) + ROW_PADDING), np.float32)
-        scales = 1 / self._reach, TURN**0.5, COLOUR**0.5
+        scales = 1 / self._reach, NORMAL_WEIGHT**0.5, GUIDE_WEIGHT**0.5
         for values, scale, own in zip((position, normal, guide), scales, features, strict=True):
             np.multiply(values.T, np.float32(scale), out=own[:, : len(guide)])
         return features.reshape(_POINT_FEATURES, -1)
@@ -88,7 +89,7 @@ def _search(
         for c in range(len(base)):
             for k in range(length):
                 i = unsigned(start + k)
-                disc[c, i], score_bits[c, i] = found[ranks[c, k] & _NUMBER_BITS], ranks[c, k] & ~_NUMBER_BITS
+                disc[c, i], score_bits[c, i] = found[ranks[c, k] & _INDEX_MASK], ranks[c, k] & ~_INDEX_MASK
                 base[c, i] = sums[c, k] / (sums[3, k] + single(1e-20))
         start += length
 
@@ -134,6 +135,6 @@ def _score_run(
         for c in range(3):
             sums[c, k] += score * score * disc[_BASE + c]
         sums[3, k] += score * score
-        rank = np.int32(np.float32(score).view(np.int32) & ~_NUMBER_BITS | number)
+        rank = np.int32(np.float32(score).view(np.int32) & ~_INDEX_MASK | number)
         for layer in range(LAYERS):
             ranks[layer, k], rank = max(ranks[layer, k], rank), min(ranks[layer, k], rank)

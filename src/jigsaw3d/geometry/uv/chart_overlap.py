@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.compiled import inlined, kernel
+from ...core.compiled import inlined, kernel, signed
 
 _MAX_CROSSING = 0.1
 """Edges that cross by less than this only touch."""
@@ -60,12 +60,12 @@ def _bleeds(space: Array, edge: Any, a: complex, b: complex, other: Any, point: 
 @kernel
 def collides(outlines: Outlines, fixed: int, moving: int, moved: Array, box: tuple, gutter: float) -> bool:
     """Whether two charts, given by their first half-edges, overlap. `moved` and `box` are the new place of one."""
-    inside, e = np.zeros(len(moved), np.int32), np.int64(fixed)
+    inside, e = np.zeros(len(moved), np.int32), signed(fixed)
     while e >= 0:
         a, b, probe = outlines.plane[e, 0], outlines.plane[e, 1], outlines.plane[e, 2]
         if max(a.imag, b.imag, probe.imag) > box[1] - gutter and min(a.imag, b.imag, probe.imag) < box[3] + gutter:
             near = max(a.real, b.real) > box[0] - gutter and min(a.real, b.real) < box[2] + gutter
-            f, k, covered = np.int64(moving), 0, False
+            f, k, covered = signed(moving), 0, False
             while f >= 0:
                 c, d = moved[k, 0], moved[k, 1]
                 inside[k] += _ray_crosses(a, b, moved[k, 2])

@@ -162,7 +162,7 @@ def _refined(lab: Array, odds: Array) -> Array:  # (14h, 14w, 3), (h, w) -> (14h
 
 
 def _plain_backdrop(lab: Array, prior: Array) -> Array:  # (H, W, 3), (H, W) -> (H, W) bool
-    """Subject with no edge in them that lie mostly off the subject, and gaps in it that show their colour."""
+    """Regions without edges that lie mostly off the subject, and the gaps in the subject that show their colour."""
     labels = ndimage.label(gradient_magnitude(ndimage.gaussian_filter(lab, _DENOISING, axes=(0, 1))) < _FLAT)[0]
     sizes = np.maximum(np.bincount(labels.ravel()), 1)
     outside = (np.bincount(labels.ravel(), prior.ravel()) < 0) & (sizes > _MIN_PLAIN * labels.size)
